@@ -1,0 +1,33 @@
+"""How daylit's loops are compiled: without the GIL, and once for each machine."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# No loop allocates, so reference counting is left out. Division by zero is not checked, so loops vectorise.
+_OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy", "_nrt": False}
+
+
+def compiled(function: Function) -> Function:
+    """Compile a loop that Python calls. Numba caches it beside the source, or else in the user's cache folder."""
+    try:
+        return cast(Function, njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # neither place can be written to
+        return cast(Function, njit(**_OPTIONS)(function))
+
+
+def stage(function: Function) -> Function:
+    """Compile a part of a loop. Keep it in its caller's file: the cache notices changes to that file alone."""
+    return cast(Function, njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Return a read-only view, so that a loop is not compiled again for arrays that happen to be writable."""
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view

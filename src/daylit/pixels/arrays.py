@@ -1,0 +1,67 @@
+"""Checking the pictures that callers pass, and handing results back in the same form."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from daylit.errors import ArrayError
+from daylit.pixels.types import Pixels
+from daylit.threads import for_each
+
+#: Floats may stray this far outside [0, 1], as rounding makes them do.
+FLOAT_TOLERANCE = 1e-3
+_PIL_MODES = ("L", "LA", "RGB", "RGBA", "I;16", "F")
+
+
+def is_pil(image: Any) -> bool:
+    """Tell whether `image` is a PIL image, without importing Pillow for callers who do not use it."""
+    return "PIL.Image" in sys.modules and isinstance(image, sys.modules["PIL.Image"].Image)
+
+
+def as_pixels(image: Any, threads: int = 1) -> tuple[Pixels, Callable[[Pixels], Any]]:
+    """Return `image` as checked H×W×C samples, and the function that puts a result into its form."""
+    if is_pil(image):
+        return _from_pil(image)
+    if not isinstance(image, np.ndarray):
+        advice = "use fix_file for a file" if isinstance(image, str) or hasattr(image, "__fspath__") else "pass one"
+        raise ArrayError(f"expected a NumPy array or a PIL image, not {type(image).__name__}; {advice}")
+    if image.ndim not in (2, 3) or image.size == 0 or (image.ndim == 3 and image.shape[2] > 4):
+        channels_first = image.ndim == 3 and image.shape[0] in (1, 3, 4)
+        advice = "move channels last with image.transpose(1, 2, 0)" if channels_first else "pass one picture at a time"
+        raise ArrayError(f"expected shape H×W or H×W×C with 1 to 4 channels and some pixels, not {image.shape}; {advice}")
+    if image.dtype.kind != "f" and not (image.dtype.kind == "u" and image.itemsize <= 2):
+        raise ArrayError(
+            f"expected uint8, uint16 or floats in [0, 1], not {image.dtype}; for 0-255, use image.astype(np.uint8)"
+        )
+    pixels = np.atleast_3d(np.asarray(image, image.dtype.newbyteorder("=")))
+    if pixels.dtype.kind == "f":
+        for_each(_check_range, np.array_split(pixels, min(len(pixels), 1 + pixels.size // 2**18)), threads)
+    return pixels, lambda result: result.reshape(image.shape).astype(image.dtype, copy=False)
+
+
+def _check_range(values: Pixels) -> None:
+    low, high = values.min(), values.max()
+    if not (np.isfinite(low) and np.isfinite(high)):
+        raise ArrayError("the image holds NaN or infinity; replace them, for example with np.nan_to_num")
+    if low < -FLOAT_TOLERANCE or high > 1 + FLOAT_TOLERANCE:
+        advice = "if they are in 0-255, divide by 255" if high > 2 else "clip them with np.clip(image, 0, 1)"
+        raise ArrayError(f"floats must be in [0, 1], but some reach {high if high > 1 else low:.4g}; {advice}")
+
+
+def _from_pil(image: Any) -> tuple[Pixels, Callable[[Pixels], Any]]:
+    from PIL import Image
+
+    if image.mode in ("P", "PA", "1") or (image.mode in ("L", "RGB") and "transparency" in image.info):
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    if image.mode not in _PIL_MODES:
+        raise ArrayError(f'PIL images of mode {image.mode} are not supported; use image.convert("RGB")')
+    pixels, as_array = as_pixels(np.asarray(image))
+
+    def as_image(result: Pixels) -> Any:
+        made = Image.fromarray(as_array(result))
+        made.info = dict(image.info)
+        return made
+
+    return pixels, as_image

@@ -1,0 +1,60 @@
+"""All that an estimate needs to know of a picture, read from a few of its pixels."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from daylit.pixels.noise import PATCH, measure_noise, patch_positions
+from daylit.pixels.orientation import upright
+from daylit.pixels.spaces import SRGB, ColourSpace
+from daylit.pixels.thumbnail import SIZE, sample_positions, thumbnail
+from daylit.pixels.types import Floats, Pixels
+
+
+class Rows(Protocol):
+    """H×W×C pixels that can be read a band at a time: an array, or a picture too large to hold."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    def __getitem__(self, rows: slice, /) -> Pixels: ...
+
+
+@dataclass(frozen=True)
+class Survey:
+    """An upright sRGB thumbnail (see `thumbnail`), and the noise at full resolution."""
+
+    thumbnail: Floats
+    noise: float
+    has_colour: bool = True
+
+    def at_size(self, size: int) -> Floats:
+        """Return the thumbnail for a network that takes another size."""
+        if size == len(self.thumbnail):
+            return self.thumbnail
+        return np.dstack([thumbnail(self.thumbnail, size)[..., :3], thumbnail(self.thumbnail[..., 3:], size)[..., 3]])
+
+
+def take_rows(pixels: Rows, positions: Pixels) -> Pixels:
+    """Return an array from which the rows at these evenly spread positions are sampled as from `pixels`."""
+    if isinstance(pixels, np.ndarray) and (pixels.dtype.kind == "u" or pixels.dtype == np.float32):
+        return pixels
+    rows = np.concatenate([pixels[row : row + 1] for row in positions.ravel().tolist()])
+    return rows.astype(np.float32) if rows.dtype.kind == "f" else rows
+
+
+def survey(pixels: Rows, space: ColourSpace = SRGB, orientation: int = 1, size: int = SIZE) -> Survey:
+    """Survey stored pixels."""
+    height, _, channels = pixels.shape
+    rows = take_rows(pixels, sample_positions(height, size))
+    small = np.clip(space.to_srgb(thumbnail(rows, size)), 0, 1)
+    if channels % 2 == 0:
+        # What lies under transparent pixels is often black, and is no evidence of the light.
+        hidden = thumbnail(rows[..., -1:], size)[..., 0] < 0.5
+        if hidden.any() and not hidden.all():
+            small[hidden] = small[~hidden].mean(0)
+    measurable = height >= PATCH and space.is_perceptual
+    noise = measure_noise(take_rows(pixels, patch_positions(height))) if measurable else 0.0
+    return Survey(np.ascontiguousarray(upright(small, orientation)), noise, channels >= 3)
