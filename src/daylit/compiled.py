@@ -1,16 +1,35 @@
 """How daylit's loops are compiled: without the GIL, and once for each machine."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
+from numba.core import event
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No loop allocates, so reference counting is left out. Division by zero is not checked, so loops vectorise.
 _OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy", "_nrt": False}
+
+
+class _Notice(event.Listener):
+    """Says, once in a process, why it has paused."""
+
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("daylit."):
+            self.said = True
+            logging.getLogger("daylit").warning("daylit: compiling for this machine; later runs will not need to")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def compiled(function: Function) -> Function:

@@ -45,8 +45,8 @@ class FileError(DaylitError):
     """A file cannot be read or written."""
 
     def __init__(self, path: str | PathLike[str], cause: str) -> None:
-        super().__init__(fspath(path), cause)
-        self.path = fspath(path)
+        self.path = fspath(path) if isinstance(path, PathLike) else str(path)
+        super().__init__(self.path, cause)
         self.cause = cause
 
     def __str__(self) -> str:

@@ -4,11 +4,12 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from importlib import import_module
 from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
-from daylit.errors import OptionError
+from daylit.errors import OptionError, needs_extra
 
 ADAPTATIONS = ("von-kries", "bradford", "cat02")
 CLASSICAL_METHODS = (
@@ -48,6 +49,8 @@ class _Checked:
                 continue
             if "range" in limits:
                 self._set(option.name, _number(option.name, value, *limits["range"]))
+            if option.default is False and value not in (True, False):
+                raise OptionError(f"{option.name} must be true or false, not {value!r}")
             if "choices" in limits:
                 if not isinstance(value, str) or value.lower() not in limits["choices"]:
                     raise OptionError(f"{option.name} must be one of {', '.join(limits['choices'])}, not {value!r}")
@@ -93,7 +96,7 @@ class Adjustments(_Checked):
 class Options(Adjustments):
     """Everything that decides the corrected pixels."""
 
-    white_balance: WhiteBalance = _option(
+    white_balance: WhiteBalance = _option(  # noqa: RUF009
         "auto",
         "auto, off, as-shot (RAW), a method such as grey-world, the R,G,B of something that should be grey, "
         "or a model file.",
@@ -125,9 +128,15 @@ class FileOptions(Options):
     max_megapixels: float = _option(500.0, "Refuse larger pictures, from their header.", range=(1e-3, 1e5))
 
 
+def known_name(text: str, names: Sequence[str]) -> str | None:
+    """Return the one of `names` that `text` is, in any letter case and either spelling of grey."""
+    name = text.lower().replace("gray", "grey").replace("_", "-")
+    return name if name in names else None
+
+
 def method_or_file(value: str | os.PathLike[str], names: Sequence[str], option: str) -> str | Path:
-    """Return one of `names`, in any letter case and either spelling of grey, or else the path of a model file."""
-    if isinstance(value, str) and (name := value.lower().replace("gray", "grey").replace("_", "-")) in names:
+    """Return one of `names`, or else the path of a model file."""
+    if isinstance(value, str) and (name := known_name(value, names)):
         return name
     if isinstance(value, os.PathLike) or (
         isinstance(value, str) and (value.lower().endswith(".onnx") or os.path.isfile(value))  # noqa: PTH113
@@ -157,3 +166,15 @@ def _white_balance(value: Any) -> WhiteBalance:
     ):
         return method_or_file(value, WHITE_BALANCE_NAMES, "white_balance, unless it is R,G,B,")
     return grey_sample(value)
+
+
+def check_device(device: str) -> str:
+    """Refuse a device that daylit does not know, or that is absent. There is no falling back to the CPU."""
+    if device not in ("cpu", "cuda"):
+        raise OptionError(f"device must be cpu or cuda, not {device!r}")
+    if device == "cuda":
+        with needs_extra("train", "a GPU"):
+            torch = import_module("torch")
+        if not torch.cuda.is_available():
+            raise OptionError("device cuda was asked for, but PyTorch finds no CUDA GPU")
+    return device

@@ -8,7 +8,8 @@ from daylit.pixels.types import Floats
 #: From linear sRGB to the three responses that each method scales. Von Kries scales R, G and B themselves.
 RESPONSES = {
     "von-kries": np.eye(3),
-    "bradford": np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]]) @ SRGB_TO_XYZ,
+    "bradford": np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
+    @ SRGB_TO_XYZ,
     "cat02": np.array([[0.7328, 0.4296, -0.1624], [-0.7036, 1.6975, 0.0061], [0.0030, 0.0136, 0.9834]]) @ SRGB_TO_XYZ,
 }
 #: The logarithms of R, G and B by which warmth = 1 and tint = 1 move a grey. The first is about 6500 K to 4500 K.

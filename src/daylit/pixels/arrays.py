@@ -30,7 +30,9 @@ def as_pixels(image: Any, threads: int = 1) -> tuple[Pixels, Callable[[Pixels], 
     if image.ndim not in (2, 3) or image.size == 0 or (image.ndim == 3 and image.shape[2] > 4):
         channels_first = image.ndim == 3 and image.shape[0] in (1, 3, 4)
         advice = "move channels last with image.transpose(1, 2, 0)" if channels_first else "pass one picture at a time"
-        raise ArrayError(f"expected shape H×W or H×W×C with 1 to 4 channels and some pixels, not {image.shape}; {advice}")
+        raise ArrayError(
+            f"expected shape H×W or H×W×C with 1 to 4 channels and some pixels, not {image.shape}; {advice}"
+        )
     if image.dtype.kind != "f" and not (image.dtype.kind == "u" and image.itemsize <= 2):
         raise ArrayError(
             f"expected uint8, uint16 or floats in [0, 1], not {image.dtype}; for 0-255, use image.astype(np.uint8)"

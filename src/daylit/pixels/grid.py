@@ -52,11 +52,12 @@ def global_part(grid: Floats) -> Floats:
     return np.broadcast_to(1 / (1 / grid).mean((2, 3), keepdims=True), grid.shape)
 
 
-def exposed(grid: Floats, stops: float) -> Floats:
-    """Return the grid whose result is `stops` brighter in linear light. Going up, white stays white."""
+def exposed(grid: Floats, stops: float, keep_white: bool = False) -> Floats:
+    """Return the grid whose result is `stops` brighter in linear light. Going up, white always stays white."""
     before = np.minimum(_probes() * grey_gains(grid), 1)
     light, gain = to_linear(before), 2.0**stops
-    light = gain * light / (1 + max(gain**ROLL_OFF - 1, 0) * light**ROLL_OFF) ** (1 / ROLL_OFF)
+    bend = gain**ROLL_OFF - 1 if stops > 0 or keep_white else 0
+    light = gain * light / (1 + bend * light**ROLL_OFF) ** (1 / ROLL_OFF)
     factor = to_srgb(light) / before
     return grid * factor if len(grid) == AFFINE_CHANNELS else np.concatenate([grid[:3] / factor, grid[3:]])
 

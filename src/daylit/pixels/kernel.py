@@ -15,7 +15,7 @@ from numpy import float32 as f32
 from daylit.compiled import compiled, stage
 from daylit.pixels.grid import AFFINE_CHANNELS, DEPTH
 from daylit.pixels.spaces import CURVE_POINTS
-from daylit.pixels.transfer import TOE_ENCODED, TOE_LINEAR, TOE_SLOPE
+from daylit.pixels.transfer import CLIPPING, TOE_ENCODED, TOE_LINEAR, TOE_SLOPE
 from daylit.pixels.types import Floats, Pixels
 
 CHUNK = 256
@@ -33,8 +33,6 @@ DECODE = (0.00092763392, 0.032398018, 0.52250157, 0.65696236, -0.29407402, 0.081
 ENCODE = (-0.043323192, 1.6102857, -2.2872385, 5.8745262, -10.2005, 10.701843, -6.1062528, 1.4506985)
 #: How samples relate to light.
 SRGB_CURVE, TABLE, LINEAR = range(3)
-#: A channel counts more and more as clipped over this last share of its range, in linear light.
-CLIPPING = 0.25
 
 
 class Plan(NamedTuple):
@@ -142,7 +140,14 @@ def _interpolate(work: Floats, node: int, following: int, out: int, start: int, 
     guide, cells = work[GUIDE + start :], work[out + start :]
     for i in range(count):
         z = guide[i]
-        z1, z2, z3, z4, z5, z6 = max(z, f32(1)), max(z, f32(2)), max(z, f32(3)), max(z, f32(4)), max(z, f32(5)), max(z, f32(6))
+        z1, z2, z3, z4, z5, z6 = (
+            max(z, f32(1)),
+            max(z, f32(2)),
+            max(z, f32(3)),
+            max(z, f32(4)),
+            max(z, f32(5)),
+            max(z, f32(6)),
+        )
         left = a0 + a1 * z + a2 * z1 + a3 * z2 + a4 * z3 + a5 * z4 + a6 * z5 + a7 * z6
         right = b0 + b1 * z + b2 * z1 + b3 * z2 + b4 * z3 + b5 * z4 + b6 * z5 + b7 * z6
         cells[i] = left + (t + f32(np.int32(i)) * step) * (right - left)
@@ -209,7 +214,9 @@ def _to_stored(work: Floats, plan: Plan, tables: Floats) -> None:
 
 
 @stage
-def _correct(work: Floats, plan: Plan, cell: tuple[int, ...], tables: Floats | None, x: int, count: int, width: int) -> None:
+def _correct(
+    work: Floats, plan: Plan, cell: tuple[int, ...], tables: Floats | None, x: int, count: int, width: int
+) -> None:
     """Correct one chunk in place. `tables` is None for sRGB, which compiles the other spaces' stages away."""
     if tables is not None:
         _from_stored(work, plan, tables)
@@ -265,7 +272,9 @@ def _sample(value: f32, like: Any, white: f32, most: f32) -> Any:
 
 
 @stage
-def _store(work: Floats, source: Pixels, out: Pixels, count: int, pixel: tuple[int, ...], white: f32, most: f32) -> None:
+def _store(
+    work: Floats, source: Pixels, out: Pixels, count: int, pixel: tuple[int, ...], white: f32, most: f32
+) -> None:
     channels, like = len(pixel), source[0]
     for i in range(count):
         if channels >= 3:
@@ -318,10 +327,17 @@ def correct_planes(
         for x in range(0, width, CHUNK):
             count = min(CHUNK, width - x)
             pairs = (count + shared - 1) // shared
-            luma, blue, red = source[0][y, x:], source[1][y // down, x // shared :], source[2][y // down, x // shared :]
+            luma, blue, red = (
+                source[0][y, x:],
+                source[1][y // down, x // shared :],
+                source[2][y // down, x // shared :],
+            )
             for i in range(pairs):
                 for k in range(shared):
-                    work[GREEN + shared * i + k], work[BLUE + shared * i + k] = f32(blue[i]) - no_blue, f32(red[i]) - no_red
+                    work[GREEN + shared * i + k], work[BLUE + shared * i + k] = (
+                        f32(blue[i]) - no_blue,
+                        f32(red[i]) - no_red,
+                    )
             for i in range(count):
                 work[RED + i], work[GREEN + i], work[BLUE + i] = _times(
                     to_rgb, f32(luma[i]) - black, work[GREEN + i], work[BLUE + i]
@@ -329,7 +345,9 @@ def correct_planes(
             _correct(work, plan, cell, tables, x, count, width)
             luma = out[0][y, x:]
             for i in range(count):
-                value, work[GREEN + i], work[BLUE + i] = _times(to_samples, work[RED + i], work[GREEN + i], work[BLUE + i])
+                value, work[GREEN + i], work[BLUE + i] = _times(
+                    to_samples, work[RED + i], work[GREEN + i], work[BLUE + i]
+                )
                 luma[i] = np.int32(min(max(value + black + f32(0.5), f32(0)), most))
             if count % shared:
                 work[GREEN + count], work[BLUE + count] = work[GREEN + count - 1], work[BLUE + count - 1]

@@ -33,7 +33,7 @@ class Painter:
             matrices=matrices.astype(np.float32),
             top_gain=np.float32(0 if balance is None else max(balance.sum(1).max(), 1)),
             peak=np.float32(space.peak),
-            headroom=np.float32(space.peak * space.matrix.clip(0).sum(1).max()),
+            headroom=np.float32(space.headroom),
             curve=kernel.LINEAR if space.unbounded else kernel.SRGB_CURVE if space.curve is None else kernel.TABLE,
         )
         tables = np.empty((2, 0), np.float32) if space.tables is None else space.tables

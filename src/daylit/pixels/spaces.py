@@ -43,6 +43,11 @@ class ColourSpace:
         return 1e30 if self.unbounded else 1.0 if self.curve is None else float(self.curve[-1])
 
     @property
+    def headroom(self) -> float:
+        """The most light that a channel can have once converted to sRGB's primaries."""
+        return self.peak * float(self.matrix.clip(0).sum(1).max())
+
+    @property
     def is_hdr(self) -> bool:
         """Whether samples can be brighter than white."""
         return self.peak > 1.01

@@ -45,6 +45,11 @@ def take_rows(pixels: Rows, positions: Pixels) -> Pixels:
     return rows.astype(np.float32) if rows.dtype.kind == "f" else rows
 
 
+def glimpse(pixels: Rows, size: int) -> Floats:
+    """Return the `thumbnail` of any rows, as they are stored."""
+    return thumbnail(take_rows(pixels, sample_positions(pixels.shape[0], size)), size)
+
+
 def survey(pixels: Rows, space: ColourSpace = SRGB, orientation: int = 1, size: int = SIZE) -> Survey:
     """Survey stored pixels."""
     height, _, channels = pixels.shape

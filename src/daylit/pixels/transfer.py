@@ -11,6 +11,8 @@ LUMINANCE = SRGB_TO_XYZ[1]
 
 #: Where the curve's straight toe ends, as an encoded and as a linear value, and the toe's slope.
 TOE_ENCODED, TOE_LINEAR, TOE_SLOPE = 0.04045, 0.0031308, 12.92
+#: A channel counts more and more as clipped over this last share of its range, in linear light.
+CLIPPING = 0.25
 
 
 def to_linear(srgb: Floats) -> Floats:

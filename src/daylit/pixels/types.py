@@ -35,3 +35,8 @@ def from_unit(values: Floats, dtype: Any = np.uint8) -> Pixels:
 def highest(rgb: Pixels) -> Pixels:
     """Return each pixel's highest colour channel, ten times as fast as `max` along so short an axis."""
     return np.maximum(np.maximum(rgb[..., 0], rgb[..., 1]), rgb[..., 2])
+
+
+def colours(pixels: Pixels) -> Pixels:
+    """Return three channels, from grey or RGB with or without alpha."""
+    return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, 0, 0]]

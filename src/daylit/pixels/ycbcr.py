@@ -10,7 +10,14 @@ from daylit.pixels.thumbnail import SIZE, thumbnail
 from daylit.pixels.types import Floats, Pixels, full_scale, highest
 
 #: The weights of red and blue in luma, by matrix code in ITU-T H.273.
-LUMA_WEIGHTS = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 5: (0.299, 0.114), 6: (0.299, 0.114), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
+LUMA_WEIGHTS = {
+    1: (0.2126, 0.0722),
+    4: (0.30, 0.11),
+    5: (0.299, 0.114),
+    6: (0.299, 0.114),
+    7: (0.212, 0.087),
+    9: (0.2627, 0.0593),
+}
 
 
 @dataclass(frozen=True)
@@ -64,4 +71,8 @@ class Planes:
 
     def noise(self) -> float:
         """Return the deviation of the noise in luma, where white is 1."""
-        return measure_noise(self.visible(0)[..., None]) * full_scale(self.arrays[0].dtype) * float(self.coding.numbers[0, 0])
+        return (
+            measure_noise(self.visible(0)[..., None])
+            * full_scale(self.arrays[0].dtype)
+            * float(self.coding.numbers[0, 0])
+        )

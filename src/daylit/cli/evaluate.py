@@ -1,0 +1,105 @@
+"""`daylit eval`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from daylit.cli.options import (
+    VGG16,
+    AsJson,
+    Denoiser,
+    Device,
+    Encoding,
+    Inputs,
+    Labels,
+    Model,
+    Steps,
+    Targets,
+    Weights,
+    with_options,
+)
+from daylit.cli.output import complain, print_scores
+from daylit.errors import needs_extra
+from daylit.settings import Options
+
+app = typer.Typer(no_args_is_help=True, help="Score a model.")
+
+
+@app.command()
+@with_options(Options)
+def exposure(
+    data: Annotated[
+        Path | None,
+        typer.Argument(metavar="[DATA]", help="A set of pairs, a folder of good photos, or a folder of such sets."),
+    ] = None,
+    inputs: Inputs = None,
+    targets: Targets = None,
+    model: Model = None,
+    denoiser: Denoiser = None,
+    sheet: Annotated[Path | None, typer.Option(help="Draw before, after and target in this picture.")] = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Give PSNR, SSIM and CIEDE2000 against the targets, beside those of leaving the input unchanged."""
+    with needs_extra("train", "evaluation"):
+        from daylit.corrector import ArrayCorrector
+        from daylit.training.exposure_eval import evaluate
+    print_scores(
+        evaluate(ArrayCorrector(model, denoiser=denoiser, **options), data, inputs, targets, sheet, complain), as_json
+    )
+
+
+@app.command()
+def ablation(
+    data: Annotated[Path, typer.Argument(help="Pairs with a training part and a test part, such as LOL.")],
+    seeds: Annotated[int, typer.Option(min=1, help="Runs of each row.")] = 2,
+    weights: Weights = VGG16,
+    steps: Steps = None,
+    device: Device = "cpu",
+    as_json: AsJson = False,
+) -> None:
+    """Train and score the five rows of the exposure paper's ablation, on a frozen encoder."""
+    with needs_extra("train", "evaluation"):
+        from daylit.training.ablation import run_ablation
+    print_scores(run_ablation(data, weights, seeds, steps, device, complain), as_json)
+
+
+@app.command()
+def illuminant(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Linear pictures or RAW files, with their illuminants.")
+    ],
+    method: Annotated[
+        list[str] | None,
+        typer.Option(help="auto, a classical method or a model file; may be repeated. By default, all but files."),
+    ] = None,
+    cross_validate: Annotated[
+        bool, typer.Option("--cross-validate", help="Tune the fast network on two folds and score it on the third.")
+    ] = False,
+    paper: Annotated[bool, typer.Option("--paper", help="Reproduce the paper's Tables I to IV.")] = False,
+    weights: Annotated[
+        list[str] | None, typer.Option(help="For --paper: each network to compare. The first is used for all tables.")
+    ] = None,
+    splits: Annotated[int, typer.Option(min=1, help="For --paper: the random splits.")] = 30,
+    labels: Labels = None,
+    encoding: Encoding = "auto",
+    plot: Annotated[Path | None, typer.Option(help="Draw the distribution of errors in this picture.")] = None,
+    steps: Steps = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give the mean, median, trimean, best and worst quarter, and maximum of the angular errors, in degrees."""
+    with needs_extra("train", "evaluation"):
+        from daylit.training import illuminant_eval, plots
+        from daylit.training.illuminant_data import load_illuminants
+        from daylit.training.structured.tables import paper_tables
+    pictures = load_illuminants([folder], labels, encoding)
+    if paper:
+        errors = paper_tables(pictures, weights or [VGG16], splits)
+    elif cross_validate:
+        errors = {"fast, cross-validated": illuminant_eval.cross_validated(pictures, steps)}
+    else:
+        errors = illuminant_eval.errors_of(pictures, method)
+    if plot:
+        plots.plot_errors(errors, plot)
+    print_scores({name: illuminant_eval.statistics(degrees) for name, degrees in errors.items()}, as_json)

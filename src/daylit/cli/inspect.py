@@ -1,0 +1,87 @@
+"""`daylit inspect` and `daylit lut`: what was estimated of one photo."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from daylit.atomic import write_bytes
+from daylit.cli.options import AsJson, Model, with_options
+from daylit.errors import OptionError, naming
+from daylit.settings import FileOptions, Options
+
+if TYPE_CHECKING:
+    from daylit.correction import Correction
+    from daylit.jobs.photo import Opened
+
+Input = Annotated[Path, typer.Argument(metavar="INPUT", help="A photo or a RAW file.")]
+
+
+def _estimate(
+    path: Path, outputs: list[Path | None], model: Path | None, options: dict[str, Any]
+) -> tuple["Opened", "Correction"]:
+    from daylit.corrector import ArrayCorrector
+    from daylit.jobs.photo import correction_for, open_photo
+
+    corrector = ArrayCorrector(model)
+    with naming(path):
+        if any(output and output.exists() and output.samefile(path) for output in outputs):
+            raise OptionError(f"{path}: is the input, and an input is never replaced")
+        opened = open_photo(path.read_bytes(), path.name, corrector, FileOptions(**options))
+    return opened, correction_for(opened, corrector)
+
+
+@with_options(Options)
+def inspect(
+    photo: Input,
+    as_json: AsJson = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Draw the photo, its illumination and the result.")
+    ] = None,
+    save: Annotated[Path | None, typer.Option(help="Save the correction, for `daylit fix --correction`.")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the picture at --output if there is one.")
+    ] = False,
+    model: Model = None,
+    **options: Any,
+) -> None:
+    """Show what daylit finds in a photo."""
+    from daylit.jobs.describe import before_light_after, findings
+    from daylit.media.sheet import save_sheet
+
+    if output and output.exists() and output.stat().st_size and not overwrite:
+        raise OptionError(f"{output}: exists; replace it with --overwrite")
+    if save and save.suffix.lower() != ".json":
+        raise OptionError(f"{save}: a correction's name must end in .json")
+    opened, correction = _estimate(photo, [output, save], model, options)
+    if output:
+        save_sheet([before_light_after(opened, correction, 800)], output)
+    if save:
+        correction.save(save)
+    found = findings(opened, correction)
+    print(
+        json.dumps(found)
+        if as_json
+        else "\n".join(f"{name.replace('_', ' '):16}{value}" for name, value in found.items())
+    )
+
+
+@with_options(Options)
+def lut(
+    photo: Input,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The .cube file. By default, beside the photo.")
+    ] = None,
+    size: Annotated[int, typer.Option(min=2, max=129, help="The points along each axis.")] = 65,
+    model: Model = None,
+    **options: Any,
+) -> None:
+    """Write the global part of a photo's correction as a .cube file, from sRGB to sRGB."""
+    from daylit.jobs.describe import cube_text
+
+    output = output or photo.with_name(f"{photo.stem}-daylit.cube")
+    if output.suffix.lower() != ".cube":
+        raise OptionError(f"{output}: a look-up table's name must end in .cube")
+    write_bytes(output, cube_text(_estimate(photo, [output], model, options)[1], size).encode())
+    print(output)

@@ -1,0 +1,1 @@
+"""Units of work on files: one photo, or a folder of them."""

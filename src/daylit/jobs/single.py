@@ -1,0 +1,31 @@
+"""One file with its sidecars, in the calling process."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+from daylit.corrector import ArrayCorrector
+from daylit.errors import FileError
+from daylit.jobs.file import run
+from daylit.jobs.ledger import Ledger
+from daylit.jobs.outcome import Job, Outcome
+from daylit.jobs.plan import Plan
+from daylit.settings import FileOptions
+
+
+def fix_one(
+    corrector: ArrayCorrector, source: str | os.PathLike[str], destination: str | os.PathLike[str] | None,
+    options: FileOptions, overwrite: bool,
+) -> Outcome:  # fmt: skip
+    """Write `source` corrected, and return its outcome. Unlike a folder's run, it always does the work."""
+    if Path(source).is_dir():
+        raise FileError(source, "is a folder; for folders, use the command `daylit fix`")
+    denoiser = corrector.denoiser and corrector.denoiser.path
+    job = Job(options, corrector.network.path, denoiser, corrector.threads, overwrite, device=corrector.device)
+    outcomes = []
+    with closing(Ledger(None, job)) as ledger:
+        for _, tasks in Plan([Path(source)], Path(destination) if destination else None, options.format):
+            for task in map(ledger.informed, tasks):
+                outcomes.append(run(task, job, corrector))
+                ledger.record(task, outcomes[-1])
+    return outcomes[0]

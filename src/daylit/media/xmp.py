@@ -1,0 +1,56 @@
+"""XMP packets: removing location and camera identity, and setting the orientation."""
+
+import re
+from collections.abc import Callable
+from xml.dom import minidom
+from xml.parsers.expat import ExpatError
+
+#: The names of properties, in any namespace, that tell a place or a camera, or hide a file that might.
+PRIVATE_NAME = re.compile(
+    r"gps|latitude|longitude|altitude|location|^geo|city$|state$|country|^coverage$|serial|^make$|model|lens|owner"
+    r"|^camera|camera$|device|firmware|uniqueid|makernote|manufacturer|creatortool|software|contactinfo|^thumbnails$"
+    r"|imagenumber|^pose|^raw profile|^exif$",
+    re.IGNORECASE,
+)
+#: Namespaces that hold nothing else: Adobe's for camera details, drone makers', and Google's embedded original.
+PRIVATE_NAMESPACE = re.compile(
+    r"/exif/1\.0/aux|cipa\.jp/exif|dji\.com|pix4d|parrot\.com|autelrobotics|/photos/1\.0/image/"
+)
+EMPTY = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"/>'
+
+
+def stripped(packet: bytes) -> bytes:
+    """Return a packet without the properties that tell a place or a camera."""
+    return _without(packet, _is_private)
+
+
+def undeveloped(packet: bytes) -> bytes:
+    """Return a RAW file's packet without Adobe's develop settings, which an editor would apply to the result again."""
+    return _without(packet, lambda node: "/camera-raw-" in (node.namespaceURI or ""))
+
+
+def _without(packet: bytes, unwanted: Callable[[minidom.Node], bool]) -> bytes:
+    """A packet that cannot be parsed cannot be vetted, and becomes empty."""
+    try:
+        document = minidom.parseString(packet if packet[:2] in (b"\xff\xfe", b"\xfe\xff") else packet.strip(b"\0 \r\n"))
+        removed = 0
+        for element in document.getElementsByTagName("*"):
+            for attribute in list(element.attributes.values()):
+                if attribute.prefix != "xmlns" and unwanted(attribute):
+                    element.removeAttributeNode(attribute)  # type: ignore[arg-type]
+                    removed += 1
+            if unwanted(element) and element.parentNode:
+                element.parentNode.removeChild(element)  # type: ignore[arg-type]
+                removed += 1
+        return b"".join(node.toxml().encode() for node in document.childNodes) if removed else packet
+    except (ExpatError, RecursionError, LookupError, ValueError):
+        return EMPTY
+
+
+def _is_private(node: minidom.Node) -> bool:
+    return bool(PRIVATE_NAME.search(node.localName or "") or PRIVATE_NAMESPACE.search(node.namespaceURI or ""))
+
+
+def oriented(packet: bytes, orientation: int) -> bytes:
+    """Set the packet's own copy of the orientation, if it has one."""
+    return re.sub(rb"(tiff:Orientation(?:=[\"']|>))\d", rb"\g<1>%d" % orientation, packet)

@@ -1,0 +1,41 @@
+"""The definition of the white balance in the pixel pass. `pixels.kernel` is its schedule."""
+
+import torch
+from torch import Tensor
+
+from daylit.pixels.transfer import CLIPPING, TOE_ENCODED, TOE_LINEAR, TOE_SLOPE
+
+
+def decode(srgb: Tensor) -> Tensor:
+    """Return the linear light of sRGB values, mirrored below zero."""
+    size = srgb.abs()
+    return torch.where(size <= TOE_ENCODED, srgb / TOE_SLOPE, srgb.sign() * ((size + 0.055) / 1.055) ** 2.4)
+
+
+def encode(linear: Tensor) -> Tensor:
+    """Invert `decode`."""
+    size = linear.abs()
+    return torch.where(
+        size <= TOE_LINEAR,
+        linear * TOE_SLOPE,
+        linear.sign() * (1.055 * size.clamp(min=TOE_LINEAR) ** (1 / 2.4) - 0.055),
+    )
+
+
+def mix(matrix: Tensor, linear: Tensor) -> Tensor:
+    """Multiply each pixel of N×3×H×W by a 3×3 or an N×3×3 matrix."""
+    return (matrix[..., None, None] * linear[:, None]).sum(2)
+
+
+def balance(matrix: Tensor, linear: Tensor, peak: float = 1.0) -> Tensor:
+    """Apply a white balance to linear light. Channels near `peak` rise to the others, so highlights stay white."""
+    mixed = mix(matrix, linear)
+    top_gain = matrix.sum(-1).amax(-1).clamp(min=1)[..., None, None, None]
+    white = torch.maximum(mixed.amax(1, keepdim=True), linear.amin(1, keepdim=True))
+    clipped = ((linear / peak - (1 - CLIPPING)) / CLIPPING).clamp(min=0)
+    return mixed + clipped * (torch.minimum(white, linear * top_gain) - mixed).clamp(min=0)
+
+
+def excess(linear: Tensor) -> Tensor:
+    """Return the N×1×H×W factor by which each pixel is brighter than white, or 1."""
+    return linear.amax(1, keepdim=True).clamp(min=1)

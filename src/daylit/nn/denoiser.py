@@ -1,0 +1,50 @@
+"""The network that removes the noise which a lift reveals."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from daylit.nn.layers import conv_relu, zero_conv
+from daylit.pixels.noise import CENTRE, LEVEL, LIFTED, NOISE_FLOOR, VISIBLE
+
+
+class Denoiser(nn.Module):
+    """Map a packed tile (N×16×H×W, see `pixels.noise.pack`) to the N×12×H×W change that cleans it.
+
+    H and W are multiples of 4. It costs about 3,000 multiplications a pixel. Every width is a multiple of
+    16, the size of the blocks that ONNX Runtime convolves fastest.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.half_in = conv_relu(16, 16)
+        self.quarter_in = nn.Sequential(conv_relu(16, 32, kernel=2, stride=2), conv_relu(32, 32))
+        self.eighth = nn.Sequential(conv_relu(32, 48, kernel=2, stride=2), conv_relu(48, 48), nn.Conv2d(48, 32, 1))
+        self.quarter_out = nn.Sequential(conv_relu(32, 32), nn.Conv2d(32, 16, 1))
+        self.half_out = nn.Sequential(nn.ReLU(), conv_relu(16, 32, kernel=1), nn.Conv2d(32, 16, 1))
+        self.change = zero_conv(16, 12, kernel=3)
+
+    def forward(self, packed: Tensor) -> Tensor:
+        half = self.half_in(packed)
+        quarter = self.quarter_in(half)
+        quarter = self.quarter_out(quarter + _doubled(self.eighth(quarter)))
+        half = half + _doubled(quarter)
+        return self.change(half + self.half_out(half)) / 8
+
+
+def _doubled(features: Tensor) -> Tensor:
+    return nn.functional.interpolate(features, scale_factor=2)
+
+
+def denoise(
+    network: nn.Module, source: Tensor, lifted: Tensor, noise: float, toe_gain: float, amount: float | None
+) -> Tensor:
+    """Clean N×3×H×W `lifted`, whose sides are multiples of 8. This defines what `models.denoise` does in tiles."""
+    before, after = (nn.functional.pixel_unshuffle(side, 2) for side in (source, lifted))
+    gain = (after.sum(1, keepdim=True) + LEVEL * toe_gain) / (before.sum(1, keepdim=True) + LEVEL)
+    ramps = ((gain * math.hypot(noise, NOISE_FLOOR), VISIBLE), (gain, LIFTED))
+    visible, is_lifted = (((value - low) / (high - low)).clamp(0, 1) for value, (low, high) in ramps)
+    told = [(8 * gain * noise).sqrt(), (8 * LEVEL * gain).sqrt(), visible * is_lifted, torch.full_like(gain, 0.5)]
+    change = network(torch.cat([2 * after - float(CENTRE), *told], 1))
+    return nn.functional.pixel_shuffle(after + change * (told[2] if amount is None else amount), 2).clamp(0, 1)

@@ -1,0 +1,1 @@
+"""Data sets, recipes, evaluation and export. Needs the `train` extra."""

@@ -1,0 +1,78 @@
+"""The exposure paper's ablation, with HDRNet's affine grid as a fifth row."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from daylit.errors import DataError
+from daylit.nn.losses import IlluminationLoss
+from daylit.nn.paper import PAPER_SIZE, Output, PaperNet
+from daylit.pixels.metrics import psnr
+from daylit.pixels.painter import Painter
+from daylit.pixels.thumbnail import thumbnail
+from daylit.training.exposure_eval import read_pairs, ssim
+from daylit.training.hub import pretrained_weights, suiting
+from daylit.training.loop import fit
+from daylit.training.pair_files import Report, find_pairs, load_pairs
+from daylit.training.pairs import stacked
+from daylit.training.paper_task import PaperTask, cached_views, paper_schedule
+
+ROWS: dict[str, tuple[Output, IlluminationLoss]] = {
+    "direct regression": ("direct", IlluminationLoss()),
+    "Lr": ("illumination", IlluminationLoss(smoothness=0, colour=0)),
+    "Lr+Ls": ("illumination", IlluminationLoss(colour=0)),
+    "Lr+Ls+Lc": ("illumination", IlluminationLoss()),
+    "affine grid": ("affine", IlluminationLoss()),
+}
+
+
+def run_ablation(
+    data: Path, weights: str, seeds: int, steps: int | None, device: str, report: Report
+) -> dict[str, dict[str, float]]:
+    """Train each row once for each seed, and score its last step on the test pairs, without denoising."""
+    files = find_pairs(data, report)
+    train, test = load_pairs(files.train, 1024, report), list(read_pairs(files.test))
+    if not (train and test):
+        raise DataError(data, "needs both training pairs and test pairs")
+    vgg = pretrained_weights(weights)
+    with suiting(weights):
+        encoder = PaperNet(vgg)
+    with torch.no_grad():
+        features = [encoder.encode(stacked([thumbnail(source, PAPER_SIZE)])) for source, _ in test]
+    cached, schedule = cached_views(encoder, train, device), paper_schedule(len(train))
+    table = {}
+    for name, (output, losses) in ROWS.items():
+        runs = []
+        for seed in range(seeds):
+            torch.manual_seed(seed)
+            network = PaperNet(vgg, output)
+            fit(
+                PaperTask(network, losses, train, [], cached),
+                replace(schedule, steps=steps or schedule.steps, seed=seed),
+                device=device,
+            )
+            with torch.no_grad():
+                results = [
+                    Painter(network.to_grid(seen)[0].numpy()).painted(source)
+                    for seen, (source, _) in zip(features, test, strict=True)
+                ]
+            runs.append(
+                np.mean(
+                    [
+                        [psnr(result, target), ssim(result, target)]
+                        for result, (_, target) in zip(results, test, strict=True)
+                    ],
+                    0,
+                )
+            )
+        (decibels, similarity), spread = np.mean(runs, 0).tolist(), np.ptp(runs, axis=0).tolist()
+        table[name] = {
+            "psnr": decibels,
+            "psnr_range": spread[0],
+            "ssim": similarity,
+            "ssim_range": spread[1],
+            "seeds": seeds,
+        }
+    return table

@@ -1,0 +1,50 @@
+"""The record from which a killed run resumes: one safetensors file, no pickles."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+
+from daylit.atomic import write_bytes
+from daylit.errors import ModelError
+
+FORMAT_VERSION = 1
+
+
+def save_checkpoint(
+    path: Path, modules: torch.nn.Module, optimiser: torch.optim.Optimizer, record: dict[str, Any]
+) -> None:
+    """Write the weights, the optimiser's moments and `record`, which is anything that JSON can hold."""
+    tensors = dict(modules.state_dict())
+    for index, moments in optimiser.state_dict()["state"].items():
+        tensors |= {f"optimiser.{index}.{name}": value for name, value in moments.items()}
+    metadata = {"daylit": json.dumps({"format_version": FORMAT_VERSION, **record})}
+    write_bytes(path, save({name: value.cpu().contiguous() for name, value in tensors.items()}, metadata))
+
+
+def load_checkpoint(
+    path: Path, modules: torch.nn.Module, optimiser: torch.optim.Optimizer, recipe: dict[str, Any]
+) -> dict[str, Any]:
+    """Restore what `save_checkpoint` wrote for the same `recipe`, and return its record."""
+    try:
+        with safe_open(path, "pt") as file:
+            record = json.loads(file.metadata()["daylit"])
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise ModelError(path, "not a daylit checkpoint, or a damaged one; delete it to start again") from error
+    if record["format_version"] > FORMAT_VERSION:
+        raise ModelError(path, "written by a newer daylit; upgrade to resume it")
+    changed = sorted(name for name in recipe if record["recipe"].get(name) != recipe[name])
+    if changed:
+        raise ModelError(path, f"belongs to a run with other {', '.join(changed)}; delete it or choose another output")
+
+    moments: dict[int, dict[str, torch.Tensor]] = {}
+    for name in [name for name in tensors if name.startswith("optimiser.")]:
+        _, index, moment = name.split(".")
+        moments.setdefault(int(index), {})[moment] = tensors.pop(name)
+    modules.load_state_dict(tensors)
+    optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})
+    return record

@@ -1,0 +1,47 @@
+"""Plots of training runs and of angular errors."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from daylit.atomic import write_bytes
+from daylit.errors import OptionError
+from daylit.pixels.types import Floats
+
+
+def _save(figure: Figure, path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".jpg", ".svg", ".pdf"):
+        raise OptionError(f"{path}: a plot's name must end in .png, .jpg, .svg or .pdf")
+    file = io.BytesIO()
+    figure.savefig(file, format=path.suffix.lower()[1:], dpi=110)
+    write_bytes(path, file.getvalue())
+
+
+def plot_losses(record: dict[str, Any], path: Path) -> None:
+    """Draw a run's loss beside its held-out scores."""
+    figure = Figure((10, 4), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    window = len(record["losses"]) // 100 + 1
+    left.plot(np.convolve(record["losses"], np.ones(window) / window, "valid"))
+    left.set(title="Training loss", xlabel="step")
+    steps = [scores["step"] for scores in record["validation"]]
+    for name in list(record["validation"][0])[1:]:
+        right.plot(steps, [scores[name] for scores in record["validation"]], marker=".", label=name)
+    right.set(title="Held-out scores", xlabel="step")
+    right.legend(fontsize="small")
+    _save(figure, path)
+
+
+def plot_errors(errors: Mapping[str, Floats], path: Path) -> None:
+    """Draw, for each method, the share of pictures whose error is below each angle."""
+    figure = Figure((8, 5), layout="constrained")
+    axes = figure.subplots()
+    for index, (name, degrees) in enumerate(errors.items()):
+        axes.ecdf(degrees.ravel(), label=name.replace("$", r"\$"), linestyle=["-", "--", ":"][index // 10 % 3])
+    axes.set(xlabel="angular error (degrees)", ylabel="share of pictures", xlim=(0, 15))
+    axes.legend(fontsize="small")
+    _save(figure, path)
