@@ -104,7 +104,7 @@ def fix_video(
     options: FileOptions,
     progress: Callable[[float], None] | None,
 ) -> tuple[Status, str, float]:
-    """Write the corrected clip to `temporary`, as the container that `name` asks for. Return status, note and change."""
+    """Write the clip to `temporary`, as the container that `name` asks for. Return status, note and change."""
     if corrector.backend:
         raise OptionError("video is corrected on the CPU, where it is decoded; leave out the device")
     same_container = extension(name) == extension(task.source.name)

@@ -51,7 +51,8 @@ def like(source: Jpeg, quality: float | None) -> dict[str, Any]:
     if quality or not set(chosen) <= tables.keys():
         return {**settings, "quality": round(quality or 95)}
     # The source's later tables are for colour differences. CMYK is written as four inks, each as fine as luma.
-    return {**settings, "qtables": [tables[index] for index in (chosen if len(chosen) == 3 else chosen[:1])]}
+    used = chosen[:1] if len(chosen) != 3 else chosen[:2] if chosen[1] == chosen[2] else chosen
+    return {**settings, "qtables": [tables[index] for index in used]}
 
 
 def encode(picture: Rendering, settings: dict[str, Any]) -> Jpeg:

@@ -15,9 +15,12 @@ import numpy as np
 from daylit.errors import ContentError, needs_extra
 from daylit.media import exif, jpeg, xmp
 from daylit.media.boxes import box, boxes
-from daylit.media.jxl_header import read_header
+from daylit.media.jxl_header import read_header, tagged_srgb
 from daylit.media.photo import Metadata, Photo, UnchangeableError, check_size
 from daylit.models.rendering import Rendering
+from daylit.pixels.spaces import LINEAR, SRGB, from_codes
+from daylit.pixels.transfer import to_linear
+from daylit.pixels.types import from_unit
 
 CODESTREAM, CONTAINER = b"\xff\x0a", box(b"JXL ", b"\r\n\x87\n")
 #: A distance of 1 is the encoder's own "visually lossless".
@@ -81,19 +84,41 @@ def read(data: bytes, max_megapixels: float) -> Photo:
     if pixels.dtype == np.uint16 and header.bits < 16:  # imagecodecs keeps deep samples on their own scale
         pixels = np.rint(pixels * (65535 / (2**header.bits - 1))).astype(np.uint16)
     block = others.get(b"Exif", b"")
-    metadata = Metadata(exif=block[4 + int.from_bytes(block[:4]) :], xmp=others.get(b"xml ", b""))
-    return Photo(data, pixels, metadata=metadata, extras=("gain map or depth map",) * (b"jhgm" in others))
+    metadata = Metadata(
+        exif=block[4 + int.from_bytes(block[:4]) :],
+        xmp=others.get(b"xml ", b""),
+        codes=(1, LINEAR) if header.linear else None,
+    )
+    return Photo(
+        data,
+        pixels,
+        from_codes(1, LINEAR) if header.linear else SRGB,
+        metadata=metadata,
+        extras=("gain map or depth map",) * (b"jhgm" in others),
+    )
 
 
-def _encoded(picture: Rendering, others: list[tuple[bytes, bytes]], quality: float | None) -> bytes:
-    """With no `quality`, the pixels are kept exactly."""
+def _encoded(
+    picture: Rendering, others: list[tuple[bytes, bytes]], quality: float | None, linear: bool = False
+) -> bytes:
+    """With no `quality`, the pixels are kept exactly.
+
+    imagecodecs takes all deep samples for linear light. A lossy encoding is therefore given light, and either
+    kind is tagged as sRGB afterwards.
+    """
     pixels = picture.whole()
+    if quality and pixels.dtype != np.uint8 and not linear:
+        colour = (..., slice(3 if pixels.shape[2] >= 3 else 1))
+        pixels[colour] = from_unit(to_linear(np.linspace(0, 1, 65536)), np.uint16)[pixels[colour]]
     settings = {"level": round(quality), "lossless": False} if quality else {"lossless": True}
     with _library() as library:
         fresh = library.jpegxl_encode(
             pixels, effort=4, usecontainer=True, planar=False, numthreads=picture.threads, **settings
         )
-    return bytes(fresh) + b"".join(box(*part) for part in others)
+    parts = _parts(bytes(fresh))
+    codestream = _codestream(parts) if linear else tagged_srgb(_codestream(parts))
+    head = [part for part in parts if part[0] not in (b"jxlc", b"jxlp")]
+    return b"".join(box(*part) for part in [*head, *others, (b"jxlc", codestream)])
 
 
 def repaint(photo: Photo, picture: Rendering, quality: float | None) -> bytes:
@@ -103,7 +128,12 @@ def repaint(photo: Photo, picture: Rendering, quality: float | None) -> bytes:
         return _from_jpeg(jpeg.repaint(replace(photo, data=_as_jpeg(photo.data)), picture, quality))
     block = bytes(4) + exif.refreshed(exif.oriented(photo.metadata.exif, 1), picture)
     others = [(type, block if type == b"Exif" else body) for type, body in parts if type not in PICTURE]
-    return _encoded(picture, others, quality or (QUALITY if read_header(_codestream(parts)).lossy else None))
+    return _encoded(
+        picture,
+        others,
+        quality or (QUALITY if read_header(_codestream(parts)).lossy else None),
+        photo.space is not SRGB,
+    )
 
 
 def create(picture: Rendering, metadata: Metadata, quality: float | None) -> bytes:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from daylit.pixels.spaces import LINEAR
+
 #: The widths, as fractions of the height, that a header can name in three bits.
 RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 #: Many fields are two bits that pick one of four (offset, further bits) pairs.
@@ -9,6 +11,8 @@ Choices = tuple[tuple[int, int], ...]
 _SIDE = ((1, 9), (1, 13), (1, 18), (1, 30))
 _ENUM = ((0, 0), (1, 0), (2, 4), (18, 6))
 RGB, GREY, D65, SRGB_PRIMARIES, SRGB_CURVE = 0, 1, 1, 1, 13
+#: The bytes that hold all that is read here.
+_LENGTH = 256
 
 
 @dataclass(frozen=True)
@@ -17,16 +21,20 @@ class Header:
     height: int
     bits: int = 8
     lossy: bool = True
+    linear: bool = False
+    #: The bit at which the transfer curve is named.
+    curve_at: int = 0
     #: Why the picture could not be written back as it is, if it could not.
     obstacle: str = ""
 
 
 class _Bits:
     def __init__(self, data: bytes) -> None:
-        self.left = int.from_bytes(data, "little")
+        self.left, self.taken = int.from_bytes(data, "little"), 0
 
     def take(self, count: int) -> int:
         self.left, value = divmod(self.left, 1 << count)
+        self.taken += count
         return value
 
     def choose(self, choices: Choices) -> int:
@@ -47,7 +55,7 @@ class _Bits:
 
 def read_header(codestream: bytes) -> Header:
     """Read as far as is needed to know whether the picture can be written back."""
-    bits = _Bits(codestream[2:256])
+    bits = _Bits(codestream[2:_LENGTH])
     width, height = bits.size()
     if bits.take(1):  # every default
         return Header(width, height)
@@ -73,14 +81,26 @@ def read_header(codestream: bytes) -> Header:
     ):
         return refused("it has channels besides colour and alpha")
     lossy = bool(bits.take(1))
-    if not bits.take(1):
-        space = None if bits.take(1) else bits.choose(_ENUM)  # the first bit announces an ICC profile
-        if not (
-            space in (RGB, GREY)
-            and bits.choose(_ENUM) == D65
-            and (space == GREY or bits.choose(_ENUM) == SRGB_PRIMARIES)
-            and not bits.take(1)  # a plain gamma
-            and bits.choose(_ENUM) == SRGB_CURVE
-        ):
-            return refused("its colour space, which is not sRGB, cannot be written back")
-    return Header(width, height, depth, lossy)
+    if bits.take(1):  # sRGB
+        return Header(width, height, depth, lossy)
+    space = None if bits.take(1) else bits.choose(_ENUM)  # the first bit announces an ICC profile
+    if (
+        space in (RGB, GREY)
+        and bits.choose(_ENUM) == D65
+        and (space == GREY or bits.choose(_ENUM) == SRGB_PRIMARIES)
+        and not bits.take(1)  # a plain gamma
+    ):
+        curve_at, curve = bits.taken, bits.choose(_ENUM)
+        if curve == SRGB_CURVE or (curve == LINEAR and depth > 8):
+            return Header(width, height, depth, lossy, curve == LINEAR, curve_at)
+    return refused("its colour space, which is not sRGB, cannot be written back")
+
+
+def tagged_srgb(codestream: bytes) -> bytes:
+    """Change a header's linear curve to sRGB's. Both are coded in six bits."""
+    header = read_header(codestream)
+    if not header.linear:
+        return codestream
+    head = codestream[2:_LENGTH]
+    changed = int.from_bytes(head, "little") + ((SRGB_CURVE - LINEAR) << header.curve_at + 2)
+    return codestream[:2] + changed.to_bytes(len(head), "little") + codestream[_LENGTH:]

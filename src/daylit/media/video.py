@@ -40,7 +40,7 @@ class Source:
         if not pictures or not pictures[0].codec_context:
             raise ContentError("holds no video that can be decoded")
         self.stream = pictures[0]
-        self.stream.thread_type, self.stream.thread_count = "AUTO", threads
+        self.stream.codec_context.thread_type, self.stream.codec_context.thread_count = "AUTO", threads
         self.frame_rate = self.stream.guessed_rate or self.stream.average_rate or Fraction(30)
         if self.frame_rate > 1000 and self.stream.average_rate:  # variable rates are sometimes given as the time base
             self.frame_rate = self.stream.average_rate

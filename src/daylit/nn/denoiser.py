@@ -12,25 +12,30 @@ from daylit.pixels.noise import CENTRE, LEVEL, LIFTED, NOISE_FLOOR, VISIBLE
 class Denoiser(nn.Module):
     """Map a packed tile (N×16×H×W, see `pixels.noise.pack`) to the N×12×H×W change that cleans it.
 
-    H and W are multiples of 4. It costs about 3,000 multiplications a pixel. Every width is a multiple of
-    16, the size of the blocks that ONNX Runtime convolves fastest.
+    Like wavelet shrinkage, it splits the tile into linear bands and decides at each place how much of each is
+    noise. H and W are multiples of 4. It costs about 3,000 multiplications a pixel. Every width is a
+    multiple of 16, the size of the blocks that ONNX Runtime convolves fastest.
     """
 
     def __init__(self) -> None:
         super().__init__()
-        self.half_in = conv_relu(16, 16)
-        self.quarter_in = nn.Sequential(conv_relu(16, 32, kernel=2, stride=2), conv_relu(32, 32))
+        self.half_bands = nn.Conv2d(16, 16, 3, padding=1)
+        self.quarter_bands = nn.Conv2d(16, 32, 2, stride=2)
+        self.quarter_detail = conv_relu(32, 32)
         self.eighth = nn.Sequential(conv_relu(32, 48, kernel=2, stride=2), conv_relu(48, 48), nn.Conv2d(48, 32, 1))
-        self.quarter_out = nn.Sequential(conv_relu(32, 32), nn.Conv2d(32, 16, 1))
-        self.half_out = nn.Sequential(nn.ReLU(), conv_relu(16, 32, kernel=1), nn.Conv2d(32, 16, 1))
+        self.quarter_gate, self.quarter_out = nn.Conv2d(32, 32, 1), conv_relu(32, 32)
+        self.context, self.coarse = nn.Conv2d(32, 32, 1), nn.Conv2d(32, 16, 1)
+        self.half_detail, self.half_gate = conv_relu(16, 32, kernel=1), nn.Conv2d(32, 16, 1)
         self.change = zero_conv(16, 12, kernel=3)
 
     def forward(self, packed: Tensor) -> Tensor:
-        half = self.half_in(packed)
-        quarter = self.quarter_in(half)
-        quarter = self.quarter_out(quarter + _doubled(self.eighth(quarter)))
-        half = half + _doubled(quarter)
-        return self.change(half + self.half_out(half)) / 8
+        half = self.half_bands(packed)
+        quarter = self.quarter_bands(half)
+        detail = self.quarter_detail(quarter)
+        detail = (detail + _doubled(self.eighth(detail))).relu()
+        quarter = self.quarter_out(quarter * self.quarter_gate(detail).sigmoid() + detail)
+        detail = (self.half_detail(half) + _doubled(self.context(quarter))).relu()
+        return self.change(half * self.half_gate(detail).sigmoid() + _doubled(self.coarse(quarter))) / 2
 
 
 def _doubled(features: Tensor) -> Tensor:

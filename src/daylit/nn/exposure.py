@@ -16,7 +16,7 @@ MOST_GAIN = 32.0
 #: The mean sRGB value of the training sets' good photos.
 GOOD_MEAN = 0.45
 #: The most that a night's mean is multiplied by.
-NIGHT_GAIN = 2.1
+NIGHT_GAIN = 2.0
 #: A lift of t multiplies a curve's slope at level v by exp(−t·v). It gives blacks a gain of about t.
 LIFTS = (-4.0, -1.5, 0.0, 1.0, 2.0, 3.5, 6.0, 10.0, 17.0, 30.0)
 

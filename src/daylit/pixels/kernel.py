@@ -15,7 +15,7 @@ from numpy import float32 as f32
 from daylit.compiled import compiled, stage
 from daylit.pixels.grid import AFFINE_CHANNELS, DEPTH
 from daylit.pixels.spaces import CURVE_POINTS
-from daylit.pixels.transfer import CLIPPING, TOE_ENCODED, TOE_LINEAR, TOE_SLOPE
+from daylit.pixels.transfer import CLIPPING, GLARE, TOE_ENCODED, TOE_LINEAR, TOE_SLOPE
 from daylit.pixels.types import Floats, Pixels
 
 CHUNK = 256
@@ -103,9 +103,9 @@ def _mix(work: Floats, matrix: Floats) -> None:
 
 
 @stage
-def _unclipped(before: f32, after: f32, white: f32, top_gain: f32, per_peak: f32) -> f32:
+def _unclipped(before: f32, after: f32, white: f32, glare: f32, top_gain: f32, per_peak: f32) -> f32:
     """A clipped channel was brighter than it says. Raise it towards the others, so that highlights stay white."""
-    clipped = max((before * per_peak - f32(1 - CLIPPING)) * f32(1 / CLIPPING), f32(0))
+    clipped = max((before * per_peak - f32(1 - CLIPPING)) * f32(1 / CLIPPING), glare)
     return after + clipped * max(min(white, before * top_gain) - after, f32(0))
 
 
@@ -115,10 +115,11 @@ def _balance(work: Floats, plan: Plan) -> None:
     for i in range(CHUNK):
         r, g, b = work[RED + i], work[GREEN + i], work[BLUE + i]
         red, green, blue = _times(m, r, g, b)
-        white = max(red, green, blue, min(r, g, b))
-        work[RED + i] = _unclipped(r, red, white, top_gain, per_peak)
-        work[GREEN + i] = _unclipped(g, green, white, top_gain, per_peak)
-        work[BLUE + i] = _unclipped(b, blue, white, top_gain, per_peak)
+        white, middle = max(red, green, blue, min(r, g, b)), max(min(r, g), min(max(r, g), b))
+        glare = min(max((middle * per_peak - f32(GLARE[0])) * f32(1 / (GLARE[1] - GLARE[0])), f32(0)), f32(1))
+        work[RED + i] = _unclipped(r, red, white, glare, top_gain, per_peak)
+        work[GREEN + i] = _unclipped(g, green, white, glare, top_gain, per_peak)
+        work[BLUE + i] = _unclipped(b, blue, white, glare, top_gain, per_peak)
 
 
 @stage

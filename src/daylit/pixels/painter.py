@@ -31,7 +31,7 @@ class Painter:
         plan = kernel.Plan(
             hinges=(nodes @ HINGE_WEIGHTS).reshape(grid.shape[2], -1),
             matrices=matrices.astype(np.float32),
-            top_gain=np.float32(0 if balance is None else max(balance.sum(1).max(), 1)),
+            top_gain=np.float32(0 if balance is None else max(matrices[0].sum(1).max(), 1)),
             peak=np.float32(space.peak),
             headroom=np.float32(space.headroom),
             curve=kernel.LINEAR if space.unbounded else kernel.SRGB_CURVE if space.curve is None else kernel.TABLE,

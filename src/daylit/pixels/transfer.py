@@ -13,6 +13,8 @@ LUMINANCE = SRGB_TO_XYZ[1]
 TOE_ENCODED, TOE_LINEAR, TOE_SLOPE = 0.04045, 0.0031308, 12.92
 #: A channel counts more and more as clipped over this last share of its range, in linear light.
 CLIPPING = 0.25
+#: All three do as the middle one crosses this range, where a camera's tone curve is already bleaching the colour.
+GLARE = (0.5, 0.85)
 
 
 def to_linear(srgb: Floats) -> Floats:

@@ -21,7 +21,7 @@ from daylit.training.pairs import pick, random_view, stacked
 from daylit.training.rendering import Rng, ToneCurve, log_uniform
 from daylit.training.run import Run
 
-SCHEDULE = Schedule(steps=5000, batch=32, learning_rate=2e-3, weight_decay=0.05)
+SCHEDULE = Schedule(steps=4500, batch=32, learning_rate=2e-3, weight_decay=0.05)
 #: The camera sets that are used if present. Gehler-Shi is not among them: it stays a test of unseen cameras.
 CAMERA_SETS = ("nus", "cube", "tau")
 #: The share of each source of examples, and the share of its examples that are given a cast.
@@ -32,7 +32,7 @@ MIX = {
 #: The way that light moves in linear sRGB log chroma as it warms towards tungsten, and as it turns green.
 WARM, GREEN = np.array([0.55, -0.85]), np.array([-0.75, -0.65])
 #: The shares of held-out good photos for which the gate starts to open, and is fully open.
-FALSE_ALARMS = (0.1, 0.03)
+FALSE_ALARMS = (0.08, 0.02)
 
 
 def draw_cast(rng: Rng) -> Floats:

@@ -14,7 +14,7 @@ from daylit.errors import DataError
 from daylit.nn.denoiser import Denoiser
 from daylit.nn.layers import full_precision
 from daylit.pixels.noise import CENTRE, measure_noise, pack
-from daylit.pixels.types import Floats, Pixels, from_unit, to_unit
+from daylit.pixels.types import Floats, Pixels, from_unit, highest, to_unit
 from daylit.training.corpus import LONGEST, Corpus, load_corpus
 from daylit.training.loop import Schedule, Task
 from daylit.training.pairs import Pair, pick
@@ -22,34 +22,43 @@ from daylit.training.reading import pictures_in, read_rgb
 from daylit.training.rendering import Rng, ToneCurve, log_uniform
 from daylit.training.run import Run
 
-SCHEDULE = Schedule(steps=40000, batch=16, learning_rate=2e-3, weight_decay=0.01)
+SCHEDULE = Schedule(steps=30000, batch=16, learning_rate=3e-3, weight_decay=0.01)
 #: A dark photo, the same lifted, its clean version, its measured noise, and the gain of its blacks.
 Example = tuple[Pixels, Pixels, Pixels, float, float]
 #: The sides of an invented example and of a training crop, in pixels.
 SHOT, CROP = 176, 64
 #: How many dark shots are invented from each good photo, and the share of crops that come from real ones.
 SHOTS_PER_PHOTO, REAL_SHARE = 4, 0.5
+#: A real pair is used if at least this share of its target's fine detail is found in the same place in its input.
+ALIGNED = 0.75
 
 
-def real_example(pair: Pair) -> Example:
-    """Lift a real dark photo to its target's brightness, and give the target the lifted photo's broad colour.
+def real_example(pair: Pair) -> Example | None:
+    """Lift a real dark photo to its target's brightness, and give the target the lifted photo's tones.
 
-    What then differs is noise alone, so the network learns no exposure and no white balance.
+    What then differs is noise alone, so the network learns no exposure, contrast or white balance.
+    A pair whose frames do not quite line up would teach it to blur, and gives None.
     """
     dark, target = to_unit(pair.input), to_unit(pair.target)
-    peaks = [gaussian_filter(side.max(2)[::2, ::2], 2).ravel() for side in (dark, target)]
-    slope, offset = np.polyfit(np.log(peaks[0] + 0.01), np.log(peaks[1] + 0.01) - np.log(peaks[0] + 0.01), 1)
-    gain = np.exp(offset) * (dark.max(2, keepdims=True) + 0.01) ** np.float32(min(slope, 0))
+    gain = float(target.mean() / dark.mean()) * ((highest(dark)[..., None] + 0.01) / (dark.mean() + 0.01)) ** -0.15
     lifted = from_unit(dark * gain)
-    broad = [_broad(side) + 0.02 for side in (to_unit(lifted), target)]
-    clean = from_unit((target + 0.02) * broad[0] / broad[1] - 0.02)
+    # Fit each channel locally as a line in the target's, on copies that are too soft to hold noise.
+    theirs, ours = (_blurred(side, 4) for side in (target, to_unit(lifted)))
+    mean_theirs, mean_ours, square, product = (
+        _blurred(part, 32) for part in (theirs, ours, theirs * theirs, theirs * ours)
+    )
+    slope = (product - mean_theirs * mean_ours + 1e-4) / (square - mean_theirs**2 + 1e-4)
+    clean = from_unit(_blurred(slope, 16) * target + _blurred(mean_ours - slope * mean_theirs, 16))
+    fine = [(grey := to_unit(side[..., 1:2])) - _blurred(grey, 3) for side in (lifted, clean)]
+    if np.vdot(*fine) < ALIGNED * np.vdot(fine[1], fine[1]):
+        return None
     return pair.input, lifted, clean, measure_noise(pair.input), float(gain.max())
 
 
-def _broad(srgb: Floats) -> Floats:
-    planes = torch.from_numpy(srgb).permute(2, 0, 1)[None]
-    small = functional.interpolate(planes, scale_factor=1 / 32, mode="bilinear", antialias=True)
-    return functional.interpolate(small, srgb.shape[:2], mode="bilinear")[0].permute(1, 2, 0).numpy()
+def _blurred(values: Floats, pixels: int) -> Floats:
+    planes = torch.from_numpy(values).permute(2, 0, 1)[None]
+    small = functional.interpolate(planes, scale_factor=1 / pixels, mode="bilinear", antialias=True)
+    return functional.interpolate(small, values.shape[:2], mode="bilinear")[0].permute(1, 2, 0).numpy()
 
 
 def invented_example(rng: Rng, photo: Pixels) -> Example:
@@ -112,10 +121,10 @@ class DenoiseTask(Task):
         self.network = network
         self.recipe = {"data": {"lol": len(train.lol), "good": len(train.good)}}
         rng = np.random.default_rng(0)
-        self.real = [real_example(pair) for pair in train.lol]
+        self.real = list(filter(None, map(real_example, train.lol)))
         self.invented = [invented_example(rng, pair.input) for pair in train.good * SHOTS_PER_PHOTO]
         self.held_out = {
-            "real": [real_example(pair) for pair in held_out.lol],
+            "real": list(filter(None, map(real_example, held_out.lol))),
             "invented": [invented_example(rng, pair.input) for pair in held_out.good],
         }
 

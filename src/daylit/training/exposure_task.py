@@ -22,7 +22,7 @@ from daylit.training.rendering import Rng
 MIX = {
     "lol": 0.17, "under": 0.26, "over": 0.02, "fused": 0.015,
     "good": 0.17, "settled": 0.07, "graphics": 0.03,
-    "lowered": 0.09, "flattened": 0.09, "backlit": 0.055, "night": 0.02, "raised": 0.01,
+    "lowered": 0.09, "flattened": 0.09, "backlit": 0.06, "night": 0.015, "raised": 0.01,
 }  # fmt: skip
 SPOILERS: dict[str, Callable[[Rng, Floats], Example]] = {
     spoil.__name__: spoil
@@ -37,15 +37,19 @@ FALSE_ALARMS = (0.15, 0.05)
 def draw_example(rng: Rng, corpus: Corpus, kind: str, least: float = 0.7) -> Example:
     """Return an input thumbnail, and its target at every fourth pixel."""
     pair = pick(rng, getattr(corpus, "good" if kind in SPOILERS else kind))
-    before, after = random_view(rng, pair, 0.5 if kind in ("lol", "under") and least < 1 else least)
+    before, after = random_view(rng, pair, least)
     source = thumbnail(before)
     target = source if pair.target is pair.input else thumbnail(after)
+    if kind in ("lol", "under") and least < 1:
+        # A crop's own mean could be known only by recognising the scene. It is given the whole target's.
+        whole = pair.target[::8, ::8].mean() / 255
+        target = _with_mean(target, whole if kind == "under" else (whole + GOOD_MEAN) / 2)
     if least < 1:
         source, target = _recoloured(rng, source, target)
     if kind in SPOILERS:
         if kind != "flattened" and least < 1:
             # Real targets all have about one mean. Invented ones that did not would make the network hedge.
-            source = source ** ((np.log(GOOD_MEAN) / np.log(source[..., :3].mean().clip(0.2, 0.7))) ** 0.6).item()
+            source = _with_mean(source, (source[..., :3].mean() + GOOD_MEAN) / 2)
         source, target = SPOILERS[kind](rng, source)
     elif kind == "over":
         target = relighting.towards(source, target)
@@ -53,7 +57,19 @@ def draw_example(rng: Rng, corpus: Corpus, kind: str, least: float = 0.7) -> Exa
         source = source ** (2 ** rng.normal(0, 0.04)) * 2 ** -abs(rng.normal(0, 0.15) if kind == "lol" else 0)
     if kind not in ("lol", "graphics") and least < 1 and rng.random() < 0.4:
         source = relighting.with_noise(rng, source)
+    if least < 1 and rng.random() < 0.15:
+        source = relighting.with_glints(rng, source)
     return source, target[::4, ::4, :3]
+
+
+def _with_mean(thumbnail: Floats, mean: float) -> Floats:
+    """Expose a thumbnail towards a mean, keeping black and white."""
+    sample, gain = thumbnail[::4, ::4, :3], 1.0
+    for _ in range(4):
+        gain = min(
+            max(gain * (mean / (gain * sample / (1 + (gain - 1) * sample) + 1e-3).mean().item()) ** 1.5, 0.4), 2.5
+        )
+    return np.float32(gain) * thumbnail / (1 + np.float32(gain - 1) * thumbnail)
 
 
 def _recoloured(rng: Rng, source: Floats, target: Floats) -> Example:
@@ -102,9 +118,8 @@ class ExposureTask(Task):
         needed = ((inputs - targets).abs().mean((1, 2, 3)) > VISIBLE_ERROR).float()
         difference = apply_grid(exposure.to_grid(shape), inputs) - targets
         error = (difference.square().mean((1, 2, 3)) + 1e-4).sqrt()
-        # A logarithm, as in PSNR, makes the network choose between two readings of a photo and not average them.
         # The gate protects good photos, so the curves need only lean towards leaving them alone.
-        fit = ((error + 0.03).log() * (0.15 + 0.85 * needed)).mean()
+        fit = 10 * (error * (0.15 + 0.85 * needed)).mean()
         gate = nn.functional.binary_cross_entropy_with_logits(log_odds[:, 0], 0.01 + 0.98 * needed)
         slopes = shape[:, 0]
         halos = slopes.diff(dim=2).square().mean() + slopes.diff(dim=3).square().mean()

@@ -137,4 +137,4 @@ def _edges(rgb: Pixels) -> Floats:
 def _is_aligned(source: Pixels, target: Pixels) -> bool:
     spectra = np.fft.rfft2(_edges(source)) * np.fft.rfft2(_edges(target)).conj()
     correlation = np.fft.irfft2(spectra.sum(0))
-    return bool(correlation[0, 0] > max(LEAST_CORRELATION, 0.97 * correlation.max()))
+    return bool(correlation[0, 0] > max(LEAST_CORRELATION, 0.9 * correlation.max()))

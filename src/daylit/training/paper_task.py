@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from daylit.nn.losses import IlluminationLoss
 from daylit.nn.paper import PAPER_SIZE, PaperNet
-from daylit.nn.slicing import apply_grid, illumination
+from daylit.nn.slicing import apply_grid, guide, slice_grid
 from daylit.pixels.thumbnail import thumbnail
 from daylit.pixels.types import Floats, to_unit
 from daylit.training.loop import Schedule, Task, mixed_precision
@@ -93,7 +93,8 @@ class PaperTask(Task):
         paper = cast(PaperNet, network)
         grid = paper(seen) if self.cached is None else paper.to_grid(seen)
         if paper.output == "illumination":
-            return self.losses(inputs, illumination(grid, inputs), targets)
+            # S is not raised to I here. Where it was, its size would get no gradient, and a white result would stay.
+            return self.losses(inputs, slice_grid(grid[:, :3], guide(inputs)), targets)
         return nn.functional.mse_loss(apply_grid(grid, inputs), targets)
 
     def validate(self, network: nn.Module) -> dict[str, float]:

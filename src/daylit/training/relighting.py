@@ -90,3 +90,11 @@ def with_noise(rng: Rng, thumbnail: Floats) -> Floats:
     noisy = thumbnail + (rng.random(thumbnail.shape, np.float32) - 0.5) * deviation
     noisy[..., 3] = np.hypot(noisy[..., 3], 3 * deviation)
     return np.clip(noisy, 0, 1)
+
+
+def with_glints(rng: Rng, thumbnail: Floats) -> Floats:
+    """Add a few white specks, as a hot pixel or a reflection does. They must not decide the exposure."""
+    rows, columns = rng.integers(len(thumbnail), size=(2, rng.integers(1, 8)))
+    specked = thumbnail.copy()
+    specked[rows, columns] += (1 - specked[rows, columns]) * np.array([*[rng.uniform(0.05, 1)] * 3, 1], np.float32)
+    return specked

@@ -27,8 +27,9 @@ INPUT = 224
 PATCH = (224 / 667, 224 / 1000)
 #: The windows that fit in it side by side, and the number cut at random.
 PATCH_GRID, RANDOM_PATCHES = (2, 4), 4
-#: A picture is scaled to this mean before the network sees it.
-MEAN = 0.3
+#: A picture is scaled to this mean and clipped at 1. Each channel's clipped share then tells its colour, which a
+#: network made to ignore lighting passes on best. It was chosen on a camera of the NUS set.
+MEAN = 1.5
 
 
 def prepare(linear_rgb: Tensor) -> Tensor:

@@ -77,17 +77,17 @@ class MSVR(MultiOutputMixin, RegressorMixin, BaseEstimator):
         state = [np.zeros_like(targets), np.zeros_like(targets), targets.mean(0)]
         value, misses = objective(*state)
         self.n_iter_ = 0
-        while self.n_iter_ < self.max_iter and (support := np.flatnonzero(misses > self.epsilon)).size:
+        while self.n_iter_ < self.max_iter:
             self.n_iter_ += 1
-            # The weighted squares have the loss's own gradient at the present residuals.
-            system = gram[np.ix_(support, support)]
-            system.flat[:: len(support) + 1] += misses[support] / (2 * self.C * (misses[support] - self.epsilon))
-            solved = cho_solve(
-                cho_factor(system, overwrite_a=True, check_finite=False),
-                np.column_stack([np.ones(len(support)), targets[support]]),
-            )
-            intercept, coefficients = solved[:, 1:].sum(0) / solved[:, 0].sum(), np.zeros_like(targets)
-            coefficients[support] = solved[:, 1:] - solved[:, :1] * intercept
+            coefficients, intercept = np.zeros_like(targets), state[2]
+            if (support := np.flatnonzero(misses > self.epsilon)).size:
+                # The weighted squares have the loss's own gradient at the present residuals.
+                system = gram[np.ix_(support, support)]
+                system.flat[:: len(support) + 1] += misses[support] / (2 * self.C * (misses[support] - self.epsilon))
+                sides = np.column_stack([np.ones(len(support)), targets[support]])
+                solved = cho_solve(cho_factor(system, overwrite_a=True, check_finite=False), sides)
+                intercept = solved[:, 1:].sum(0) / solved[:, 0].sum()
+                coefficients[support] = solved[:, 1:] - solved[:, :1] * intercept
             goal = [coefficients, gram @ coefficients, intercept]
             before = value
             for step in 0.5 ** np.arange(40):

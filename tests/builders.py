@@ -1,0 +1,113 @@
+"""Files made from their specifications, with libraries other than daylit."""
+
+import io
+import struct
+from fractions import Fraction
+
+import av
+import imagecodecs
+import numpy as np
+import pillow_heif
+import pyvips
+import tifffile
+from helpers import dark, good
+from PIL import Image, ImageOps
+
+from daylit.pixels.transfer import SRGB_TO_XYZ, to_linear
+from daylit.pixels.types import to_unit
+
+FORMATS = ["jpg", "png", "tiff", "webp", "avif", "heic", "jxl"]
+
+
+def encoded(pixels, format="JPEG", **settings):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, format, **settings)
+    return file.getvalue()
+
+
+def still(path, pixels=None):
+    """Write 8-bit pixels in the format of the path's extension."""
+    pixels = dark() if pixels is None else pixels
+    if path.suffix == ".heic":
+        pillow_heif.from_pillow(Image.fromarray(pixels)).save(path, quality=90, enc_params={"preset": "ultrafast"})
+    elif path.suffix == ".jxl":
+        path.write_bytes(imagecodecs.jpegxl_encode(pixels, level=95, effort=2, usecontainer=True))
+    else:
+        Image.fromarray(pixels).save(path, **({} if path.suffix == ".tiff" else {"quality": 92}))
+    return path
+
+
+def shown(path):
+    """Decode a file as a viewer would show it."""
+    if path.suffix == ".heic":
+        return np.asarray(pillow_heif.open_heif(path))[..., :3]
+    if path.suffix == ".jxl":
+        return imagecodecs.jpegxl_decode(path.read_bytes())[..., :3]
+    return np.asarray(ImageOps.exif_transpose(Image.open(path)).convert("RGB"))
+
+
+def in_profile(pixels, name):
+    """Convert sRGB with littleCMS to one of libvips' profiles, as a 16-bit image."""
+    return pyvips.Image.new_from_array(pixels, interpretation="srgb").icc_transform(
+        name, input_profile="srgb", depth=16
+    )
+
+
+def segment(marker, body):
+    return struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
+
+
+def with_second_picture(main, second, role=0, video=b""):
+    """Join two JPEGs by a multi-picture header (CIPA DC-007), as a gain map is, and append a motion photo's video."""
+
+    def header(size):
+        pictures = struct.pack(">IIIIIIII", 0x20030000, size, 0, 0, role, len(second), max(size - 10, 0), 0)
+        fields = struct.pack(">HHI4sHHIIHHII", 0xB000, 7, 4, b"0100", 0xB001, 4, 1, 2, 0xB002, 7, 32, 50)
+        return segment(0xE2, b"MPF\0MM\0*" + struct.pack(">IH", 8, 3) + fields + bytes(4) + pictures)
+
+    return main[:2] + header(len(main) + len(header(0))) + main[2:] + second + video
+
+
+def exif_with_preview(preview):
+    """An EXIF block with a maker note and a preview."""
+    first = struct.pack("<HHHIII", 1, 0x8769, 4, 1, 26, 44)
+    details = struct.pack("<HHHIII", 1, 0x927C, 7, 16, 74, 0)
+    second = struct.pack("<HHHIIHHIII", 2, 513, 4, 1, 90, 514, 4, 1, len(preview), 0)
+    return b"Exif\0\0II*\0\x08\0\0\0" + first + details + second + b"private maker 16" + preview
+
+
+def dng(path, light=(0.9, 1.0, 0.45), as_shot=None, stops=-2):
+    """A Bayer DNG of a good photo, from a sensor whose primaries are sRGB's."""
+    linear = to_linear(to_unit(good())) * light * 2.0**stops
+    mosaic = linear[..., 1].copy()
+    mosaic[::2, ::2], mosaic[1::2, 1::2] = linear[::2, ::2, 0], linear[1::2, 1::2, 2]
+
+    def fractions(values):
+        return [part for value in np.ravel(values) for part in (round(value * 10000), 10000)]
+
+    fields = [
+        (271, "s", 0, "Lumen"), (272, "s", 0, "Lumen R"), (274, "H", 1, 6), (33421, "H", 2, (2, 2)),
+        (33422, "B", 4, (0, 1, 1, 2)), (50706, "B", 4, (1, 4, 0, 0)), (50708, "s", 0, "Lumen R"), (50717, "I", 1, 65535),
+        (50721, "2i", 9, fractions(np.linalg.inv(SRGB_TO_XYZ))), (50728, "2I", 3, fractions(as_shot or light)),
+    ]  # fmt: skip
+    tifffile.imwrite(path, (mosaic * 65535).astype(np.uint16), photometric=32803, extratags=fields, metadata=None)
+    return path
+
+
+def clip(path, frames, times=None, codec="libx264"):
+    """Write RGB frames without loss beyond 4:2:0, at 30 a second or at `times` in milliseconds."""
+    with av.open(path, "w") as container:
+        stream = container.add_stream(codec, 30, {"crf": "0", "preset": "ultrafast"})
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.time_base = Fraction(1, 1000) if times else Fraction(1, 30)
+        for index, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
+            frame.pts, frame.time_base = times[index] if times else index, stream.codec_context.time_base
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return path
+
+
+def frames_of(path):
+    with av.open(path) as container:
+        return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]

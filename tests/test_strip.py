@@ -1,0 +1,95 @@
+"""`--strip` finds location and camera identity wherever they hide."""
+
+import hashlib
+import struct
+
+import pytest
+from builders import FORMATS, encoded, segment, shown, still, with_second_picture
+from helpers import dark, ffmpeg, good, load, tag, tags
+from PIL import Image
+
+import daylit
+
+SECRETS = (b"Lumen", b"SN0451", b"48,15", b"+48.25")
+XMP = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description xmlns:e="http://ns.adobe.com/exif/1.0/" xmlns:xmp="http://ns.adobe.com/xap/1.0/"
+ e:GPSLatitude="48,15N" xmp:Rating="5"><e:Make>Lumen</e:Make></rdf:Description></rdf:RDF></x:xmpmeta>"""
+
+
+def assert_anonymous(path):
+    assert not [secret for secret in SECRETS if secret in path.read_bytes()]
+    assert not [
+        name
+        for name in tags(path, "-ee")
+        if any(word in name for word in ("GPS", "Location", "City", "Make", "Model", "Serial"))
+    ]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("needs_a_change", [True, False])
+def test_every_format_is_stripped_and_keeps_the_rest(format, needs_a_change, tmp_path):
+    path = tag(still(tmp_path / f"a.{format}", dark() if needs_a_change else good()))
+    result = daylit.fix_file(path, strip=True).destination
+    assert_anonymous(result)
+    found = tags(result)
+    assert (found["XMP-dc:Title"], found["ExifIFD:DateTimeOriginal"], found["IFD0:Artist"]) == (
+        "Harbour",
+        "2020:02:03 04:05:06",
+        "Archive",
+    )
+    assert (shown(result) == shown(daylit.fix_file(path, tmp_path / f"b.{format}").destination)).all()
+
+
+def movie(path, *more):
+    ffmpeg(
+        "-f",
+        "lavfi",
+        "-i",
+        "testsrc=d=0.2:s=64x64",
+        "-metadata",
+        "location=+48.25+011.5/",
+        "-metadata",
+        "make=Lumen",
+        *more,
+        path,
+    )
+    return path
+
+
+def test_embedded_pictures_videos_and_extended_xmp_are_stripped(tmp_path):
+    video = movie(tmp_path / "v.mov").read_bytes()
+    gain_map = tag(still(tmp_path / "g.jpg")).read_bytes()
+    header = (
+        b"http://ns.adobe.com/xmp/extension/\0"
+        + hashlib.md5(XMP).hexdigest().upper().encode()
+        + struct.pack(">II", len(XMP), 0)
+    )
+    main = encoded(dark(), comment="Lumen")
+    (tmp_path / "a.jpg").write_bytes(
+        with_second_picture(main[:2] + segment(0xE1, header + XMP) + main[2:], gain_map, video=video)
+    )
+    result = daylit.fix_file(tmp_path / "a.jpg", strip=True).destination
+    assert_anonymous(result)
+    assert b'Rating="5"' in result.read_bytes()
+    image = Image.open(result)
+    image.seek(1)
+    assert image.tobytes() == load(tmp_path / "g.jpg").tobytes()
+    (tmp_path / "cut.mov").write_bytes(result.read_bytes()[-len(video) :])
+    ffmpeg("-xerror", "-i", tmp_path / "cut.mov", "-f", "null", "-")
+
+
+def test_sidecars_and_a_live_photo_movie_follow_their_photo_stripped(tmp_path):
+    still(tmp_path / "a.jpg")
+    (tmp_path / "a.xmp").write_bytes(b"\xef\xbb\xbf" + XMP)
+    movie(tmp_path / "a.MOV", "-movflags", "use_metadata_tags", "-metadata", "com.apple.quicktime.content.identifier=1")
+    daylit.fix_file(tmp_path / "a.jpg", tmp_path / "plain" / "b.jpg")
+    assert (tmp_path / "plain" / "b.MOV").read_bytes() == (tmp_path / "a.MOV").read_bytes()
+    daylit.fix_file(tmp_path / "a.jpg", strip=True)
+    assert_anonymous(tmp_path / "a-daylit.xmp")
+    assert_anonymous(tmp_path / "a-daylit.MOV")
+    assert tags(tmp_path / "a-daylit.xmp")["XMP-xmp:Rating"] == 5
+
+
+@pytest.mark.parametrize("strength", [0, 1])
+def test_a_video_is_stripped_whether_or_not_it_changes(strength, tmp_path):
+    assert_anonymous(daylit.fix_file(movie(tmp_path / "a.mov"), strip=True, exposure=1, strength=strength).destination)
