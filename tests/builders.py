@@ -87,7 +87,8 @@ def dng(path, light=(0.9, 1.0, 0.45), as_shot=None, stops=-2):
 
     fields = [
         (271, "s", 0, "Lumen"), (272, "s", 0, "Lumen R"), (274, "H", 1, 6), (33421, "H", 2, (2, 2)),
-        (33422, "B", 4, (0, 1, 1, 2)), (50706, "B", 4, (1, 4, 0, 0)), (50708, "s", 0, "Lumen R"), (50717, "I", 1, 65535),
+        (33422, "B", 4, (0, 1, 1, 2)), (50706, "B", 4, (1, 4, 0, 0)), (50708, "s", 0, "Lumen R"), (50717, "I", 1,
+        65535),
         (50721, "2i", 9, fractions(np.linalg.inv(SRGB_TO_XYZ))), (50728, "2I", 3, fractions(as_shot or light)),
     ]  # fmt: skip
     tifffile.imwrite(path, (mosaic * 65535).astype(np.uint16), photometric=32803, extratags=fields, metadata=None)
@@ -98,7 +99,7 @@ def clip(path, frames, times=None, codec="libx264"):
     """Write RGB frames without loss beyond 4:2:0, at 30 a second or at `times` in milliseconds."""
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, 30, {"crf": "0", "preset": "ultrafast"})
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         stream.codec_context.time_base = Fraction(1, 1000) if times else Fraction(1, 30)
         for index, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")

@@ -91,7 +91,8 @@ def tags(path, *more):
 def tag(path):
     """Give a file the tags of a real photo."""
     values = [
-        "-Make=Lumen", "-Model=Lumen X9", "-SerialNumber=SN0451", "-LensModel=Lumen 35mm", "-ISO=800", "-Artist=Archive",
+        "-Make=Lumen", "-Model=Lumen X9", "-SerialNumber=SN0451", "-LensModel=Lumen 35mm", "-ISO=800",
+        "-Artist=Archive",
         "-DateTimeOriginal=2020:02:03 04:05:06", "-GPSLatitude=48.25", "-GPSLatitudeRef=N", "-GPSLongitude=11.5",
         "-GPSLongitudeRef=E", "-XMP:Title=Harbour", "-XMP:City=Lumenville", "-XMP-exif:GPSLatitude=48.25",
         "-IPTC:City=Lumenville", "-IPTC:Keywords=boats",

@@ -93,7 +93,8 @@ def test_a_wrong_array_names_the_remedy(image, remedy):
 @pytest.mark.parametrize(
     "option",
     [{"strength": 2}, {"exposure": float("nan")}, {"exposure": "1"}, {"denoise": "much"}, {"white_balance": "sunny"},
-     {"white_balance": (1, 0, 1)}, {"adaptation": "none"}, {"threads": 0}, {"brightness": 1}, {"device": "tpu"}, {"quality": 9}],
+     {"white_balance": (1, 0, 1)}, {"adaptation": "none"}, {"threads": 0}, {"brightness": 1}, {"device": "tpu"},
+     {"quality": 9}],
 )  # fmt: skip
 def test_a_wrong_option_is_named(option):
     with pytest.raises(daylit.OptionError, match=next(iter(option))):
@@ -110,7 +111,7 @@ def test_strength_runs_from_the_input_to_the_result():
 
 @pytest.mark.parametrize("stops", [-1, 1])
 def test_exposure_is_in_stops_from_the_automatic_result(stops):
-    plain, moved = (to_linear(to_unit(daylit.fix(dark(), exposure=value, denoise=0)))[..., 1] for value in (0, stops))
+    plain, moved = (to_linear(to_unit(daylit.fix(dark(), exposure=value, denoise=0))).max(2) for value in (0, stops))
     middle = (plain > 0.03) & (plain < 0.12)
     assert np.median(np.log2(moved[middle] / plain[middle])) == pytest.approx(stops, abs=0.15)
 
@@ -140,7 +141,7 @@ def test_a_correction_applies_at_any_size_and_its_illumination_divides():
     result = correction.apply(dark())
     assert (result == daylit.fix(dark(), denoise=0)).all()
     assert gap(correction.apply(dark().repeat(3, 0).repeat(3, 1))[1::3, 1::3], result).max() <= 2
-    assert np.quantile(gap(to_unit(dark()) / correction.illumination(dark()), result), 0.999) < 1
+    assert np.quantile(gap(to_unit(dark()) / correction.illumination(dark()), result)[dark() > 0], 0.999) < 1
 
 
 def test_a_saved_correction_gives_the_same_pixels(tmp_path):

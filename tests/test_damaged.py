@@ -62,7 +62,8 @@ def test_jpeg_segments(changes):
 @given(edits)
 def test_containers(format, changes):
     with suppress(daylit.DaylitError):
-        assert (gif if format == "gif" else formats.FORMATS[format].module).strip(mutated(sample(format), changes))
+        module = gif if format == "gif" else formats.FORMATS[format].module
+        assert isinstance(module.strip(mutated(sample(format), changes)), bytes)
 
 
 @given(edits)

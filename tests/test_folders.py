@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -123,7 +124,8 @@ def injecting(folder, code):
 @posix
 def test_a_crashing_decoder_costs_one_file(tmp_path):
     library(tmp_path / "in", 5)
-    crash = "import os, sys\nsys.addaudithook(lambda event, what: event == 'open' and str(what[0]).endswith('in/2.jpg') and os.kill(os.getpid(), 11))"
+    crash = """import os, sys
+sys.addaudithook(lambda event, what: event == 'open' and str(what[0]).endswith('in/2.jpg') and os.abort())"""
     done = daylit_command("fix", tmp_path / "in", status=1, env=injecting(tmp_path, crash))
     assert "2.jpg: its decoder crashed" in done.stderr
     assert visible_files(tmp_path / "in-daylit") == ["0.jpg", "1.jpg", "3.jpg", "4.jpg"]
@@ -175,7 +177,7 @@ def test_match_makes_the_overlaps_of_a_panorama_agree(tmp_path):
         save(tmp_path / "in" / f"{number}.png", lit(wide[:, 150 * number :][:, :300], stops, light))
     daylit_command("fix", tmp_path / "in", "--match", "--denoise", 0)
     parts = [load(Path(tmp_path, "in-daylit", f"{number}.png")) for number in range(3)]
-    assert max(gap(left[:, 150:], right[:, :150]).mean() for left, right in zip(parts, parts[1:], strict=False)) < 3
+    assert max(gap(left[:, 150:], right[:, :150]).mean() for left, right in pairwise(parts)) < 3
     assert parts[1].mean() > 1.5 * load(tmp_path / "in" / "1.png").mean()
 
 

@@ -87,8 +87,10 @@ def weights(tmp_path_factory):
     torch.manual_seed(0)
     folder = tmp_path_factory.mktemp("weights")
     shapes = {
-        "vgg": {"features.0": (8, 3, 3, 3), **{f"features.{n}": (8, 8, 3, 3) for n in (3, 6, 9, 12)}, "pre_logits.fc1": (32, 8, 7, 7), "pre_logits.fc2": (32, 32, 1, 1), "head.fc": (10, 32)},
-        "alexnet": {"features.0": (8, 3, 11, 11), "features.3": (8, 8, 5, 5), **{f"features.{n}": (8, 8, 3, 3) for n in (6, 8, 10)}, "classifier.1": (32, 288), "classifier.4": (32, 32), "classifier.6": (10, 32)},
+        "vgg": {"features.0": (8, 3, 3, 3), **{f"features.{n}": (8, 8, 3, 3) for n in (3, 6, 9, 12)},
+        "pre_logits.fc1": (32, 8, 7, 7), "pre_logits.fc2": (32, 32, 1, 1), "head.fc": (10, 32)},
+        "alexnet": {"features.0": (8, 3, 11, 11), "features.3": (8, 8, 5, 5), **{f"features.{n}": (8, 8, 3,
+        3) for n in (6, 8, 10)}, "classifier.1": (32, 288), "classifier.4": (32, 32), "classifier.6": (10, 32)},
     }  # fmt: skip
     for name, layers in shapes.items():
         tensors = {

@@ -117,8 +117,10 @@ def test_sound_subtitles_chapters_tags_and_every_timestamp_stay(container, subti
     (tmp_path / "m.txt").write_text(";FFMETADATA1\ntitle=Night\n[CHAPTER]\nTIMEBASE=1/10\nSTART=0\nEND=5\ntitle=One\n")
     path = tmp_path / f"a.{container}"
     ffmpeg(
-        "-i", tmp_path / "v.mp4", "-f", "lavfi", "-i", "sine=d=1", "-i", tmp_path / "s.srt", "-i", tmp_path / "m.txt", "-map_metadata", 3,
-        "-c:v", "copy", "-aspect", "2:1", "-c:a", "aac", "-c:s", subtitles, "-metadata:s:v", "rotate=90", "-metadata:s:a", "language=deu",
+        "-i", tmp_path / "v.mp4", "-f", "lavfi", "-i", "sine=d=1", "-i", tmp_path / "s.srt", "-i", tmp_path / "m.txt",
+        "-map_metadata", 3,
+        "-c:v", "copy", "-aspect", "2:1", "-c:a", "aac", "-c:s", subtitles, "-metadata:s:v", "rotate=90",
+        "-metadata:s:a", "language=eng",
         "-metadata", "location=+48.25+011.5/", path,
     )  # fmt: skip
     outcome = daylit.fix_file(path)
@@ -142,8 +144,10 @@ def test_an_hdr_clip_stays_hdr_and_looks_like_its_sdr_twin(transfer, tmp_path):
     save(tmp_path / "a.png", lit(SCENE, -3))
     to_hdr = f"zscale=tin=iec61966-2-1:pin=709:t={transfer}:p=2020:m=2020_ncl:npl=203,format=yuv420p10le"
     ffmpeg(
-        "-loop", 1, "-i", tmp_path / "a.png", "-frames", 4, "-vf", to_hdr, "-c:v", "libx265", "-x265-params", "log-level=none", "-tag:v", "hvc1",
-        "-color_trc", transfer, "-color_primaries", "bt2020", "-colorspace", "bt2020nc", "-timecode", "01:00:00:00", tmp_path / "a.mov",
+        "-loop", 1, "-i", tmp_path / "a.png", "-frames", 4, "-vf", to_hdr, "-c:v", "libx265", "-x265-params",
+        "log-level=none", "-tag:v", "hvc1",
+        "-color_trc", transfer, "-color_primaries", "bt2020", "-colorspace", "bt2020nc", "-timecode", "01:00:00:00",
+        tmp_path / "a.mov",
     )  # fmt: skip
     outcome = daylit.fix_file(tmp_path / "a.mov")
     before, after = (probe(path)["streams"][0] for path in (tmp_path / "a.mov", outcome.destination))
@@ -193,7 +197,7 @@ def test_other_codecs_and_containers_are_kept(name, coding, tmp_path):
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
 def test_a_clip_cut_short_leaves_no_output(name, tmp_path):
     clip(tmp_path / "v.mkv", [lit(SCENE, -3, noise=2, seed=seed) for seed in range(20)])
-    ffmpeg("-i", tmp_path / "v.mkv", "-c", "copy", *["-movflags", "faststart"] * (name == "a.mp4"), tmp_path / name)
+    ffmpeg("-i", tmp_path / "v.mkv", *["-movflags", "faststart"] * (name == "a.mp4"), tmp_path / name)
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[: (tmp_path / name).stat().st_size // 2])
     with pytest.raises(daylit.FileError, match=f"{name}: damaged"):
         daylit.fix_file(tmp_path / name)

@@ -87,7 +87,10 @@ def opened_post(client, length, more=""):
     """Send a request's head and none of its body."""
     address = urlsplit(str(client.base_url))
     connection = socket.create_connection((address.hostname, address.port), 30)
-    head = f"POST /v1/fix HTTP/1.1\r\nHost: {address.netloc}\r\nContent-Type: multipart/form-data; boundary=x\r\nContent-Length: {length}\r\n{more}\r\n"
+    head = (
+        f"POST /v1/fix HTTP/1.1\r\nHost: {address.netloc}\r\nContent-Type: multipart/form-data; boundary=x\r\n"
+        f"Content-Length: {length}\r\n{more}\r\n"
+    )
     connection.sendall(head.encode())
     return connection
 

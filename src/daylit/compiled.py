@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No loop allocates, so reference counting is left out. Division by zero is not checked, so loops vectorise.
-_OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy", "_nrt": False}
+_STAGE_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 class _Notice(event.Listener):
@@ -42,7 +43,7 @@ def compiled(function: Function) -> Function:
 
 def stage(function: Function) -> Function:
     """Compile a part of a loop. Keep it in its caller's file: the cache notices changes to that file alone."""
-    return cast(Function, njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, njit(**_STAGE_OPTIONS)(function))
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -90,7 +90,8 @@ class Correction:
         """Whether some part of the picture may be denoised."""
         given = self.adjustments
         if given.denoise == "auto":
-            return is_visible(float(grids.grey_gains(self.adjusted_grid).max()), self.noise)
+            # Black's own node is left out: what lies so near black stays too dark to show its noise.
+            return is_visible(float(grids.grey_gains(self.adjusted_grid)[1:].max()), self.noise)
         return bool(given.denoise and given.strength)
 
     def temporal_denoising(self, level: float) -> tuple[float, float]:
@@ -113,7 +114,9 @@ class Correction:
     def rendering(self, pixels: Rows, space: ColourSpace = SRGB, orientation: int = 1, threads: int = 1) -> Rendering:
         """Bind the correction to stored pixels, without working any out yet."""
         painter, denoising = self.painter(space, orientation, pixels.shape[2] >= 3), self.denoising(space)
-        return Rendering(pixels, painter or (denoising and Painter(grids.neutral())), denoising, threads)
+        if denoising and not painter:
+            painter = Painter(grids.neutral())
+        return Rendering(pixels, painter, denoising, threads)
 
     def to_json(self) -> dict[str, Any]:
         """Return the contents of a saved correction."""

@@ -85,7 +85,7 @@ class ArrayCorrector:
             # A look was learnt from inputs as they were, and sets the colour itself.
             sets_colour = options.white_balance == "auto" and self.network.metadata["training"].get("sets_colour")
             light = find_cast(
-                seen, "off" if sets_colour else options.white_balance, self.backend and self.backend.network
+                seen, "off" if sets_colour else options.white_balance, self.backend.network if self.backend else None
             )
         thumbnail = self.balanced(seen.thumbnail, light, options)
         grid = self.network(thumbnail.transpose(2, 0, 1)).round(5)  # which keeps saved corrections short

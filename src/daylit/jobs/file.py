@@ -10,7 +10,7 @@ from pathlib import Path
 
 from daylit.atomic import replacing
 from daylit.corrector import ArrayCorrector
-from daylit.errors import ContentError, DaylitError, FileError, TooLargeError, naming, needs_extra
+from daylit.errors import ContentError, DaylitError, FileError, OptionError, TooLargeError, naming, needs_extra
 from daylit.jobs.naming import format_for
 from daylit.jobs.outcome import Job, Outcome, Task
 from daylit.jobs.photo import fix_photo, kind_of
@@ -26,10 +26,12 @@ def corrector_for(job: Job) -> ArrayCorrector:
 
 
 def attempt(task: Task, job: Job, progress: Progress | None = None) -> Outcome:
-    """Run a task, and report a failure as its outcome."""
+    """Run a task, and report a failure as its outcome. `progress` is given for a run of one file."""
     try:
         return run(task, job, corrector_for(job), progress)
     except DaylitError as error:
+        if progress and isinstance(error, OptionError):  # a lone file's wrong option is wrong usage
+            raise
         own = isinstance(error, FileError) and error.path == str(task.source)
         size = error.__cause__.megapixels if isinstance(error.__cause__, TooLargeError) else 0.0
         return Outcome(task.source, None, "failed", error.cause if own else str(error), megapixels=size)  # type: ignore[attr-defined]

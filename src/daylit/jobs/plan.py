@@ -29,14 +29,12 @@ class Plan:
         self.format = format
         self.files = [path for path in inputs if not path.is_dir()]
         folders = [path for path in inputs if path.is_dir()]
-        names_a_file = output and not (into_folder or output.is_dir()) and (output.suffix or output.exists())
-        if (
-            names_a_file
-            and (output.exists() or extension(output.name) in PHOTO_EXTENSIONS)
-            and (folders or len(inputs) > 1)
-        ):  # type: ignore[union-attr]
-            raise OptionError(f"{output}: with a folder or several files as input, the output must be a folder")
-        self.named_output = output if names_a_file and len(self.files) == len(inputs) == 1 else None
+        self.named_output = None
+        if output and not (into_folder or output.is_dir()):
+            if len(self.files) == len(inputs) == 1:
+                self.named_output = output if output.suffix or output.exists() else None
+            elif output.exists() or extension(output.name) in PHOTO_EXTENSIONS:
+                raise OptionError(f"{output}: with a folder or several files as input, the output must be a folder")
         self.output = output
         #: Each input folder, and the folder that mirrors it.
         self.trees: list[tuple[Path, Path]] = []

@@ -20,7 +20,7 @@ def fix_one(
     """Write `source` corrected, and return its outcome. Unlike a folder's run, it always does the work."""
     if Path(source).is_dir():
         raise FileError(source, "is a folder; for folders, use the command `daylit fix`")
-    denoiser = corrector.denoiser and corrector.denoiser.path
+    denoiser = corrector.denoiser.path if corrector.denoiser else None
     job = Job(options, corrector.network.path, denoiser, corrector.threads, overwrite, device=corrector.device)
     outcomes = []
     with closing(Ledger(None, job)) as ledger:

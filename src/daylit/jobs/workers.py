@@ -55,9 +55,10 @@ class Workers:
 
     def _collect(self) -> list[tuple[Any, Any]]:
         finished = []
-        for connection in wait(list(self._busy)):
+        ready: list[Any] = wait(list(self._busy))
+        for connection in ready:
             try:
-                result = connection.recv()  # type: ignore[union-attr]
+                result = connection.recv()
             except (EOFError, ConnectionError):
                 self._processes.pop(connection).join()
                 result = Crash()

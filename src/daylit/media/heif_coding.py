@@ -15,6 +15,8 @@ HEVC, AV1 = b"hvc1", b"av01"
 CONFIGURATION = {HEVC: b"hvcC", AV1: b"av1C"}
 #: Each codec's default quality, on its encoder's own scale. The first is about an iPhone's.
 QUALITY = {HEVC: 62, AV1: 75}
+#: Tiles are encoded side by side, each on one thread.
+X265 = {"preset": "superfast", "x265:pools": "none", "x265:frame-threads": "1", "x265:log-level": "none"}
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,10 @@ class Coding:
             )
         height, width, channels = pixels.shape
         mode = ("L", "LA", "RGB", "RGBA")[channels - 1] + (";16" if self.bits > 8 else "")
-        settings = {"preset": "superfast", "x265:pools": "none", "x265:frame-threads": "1", "x265:log-level": "none"}
         file, library = io.BytesIO(), _pillow_heif()
         library.options.SAVE_HDR_TO_12_BIT = self.bits > 10
         chroma = {"chroma": (420, 420, 422, 444)[self.chroma]} if channels >= 3 else {}
-        library.encode(mode, (width, height), pixels.tobytes(), file, quality=level, enc_params=settings, **chroma)
+        library.encode(mode, (width, height), pixels.tobytes(), file, quality=level, enc_params=dict(X265), **chroma)
         return file.getvalue()
 
 

@@ -54,7 +54,7 @@ def read(data: bytes, max_megapixels: float) -> Photo:
     # Without its other segments, the decoder's only warnings are of damage to the picture.
     wanted = [(APP1, EXIF), (APP1, XMP), (APP2, ICC), (APP13, b""), (APP14, b""), (APP0, b"JFIF\0\1")]
     plain = replace(parts, metadata=[s for s in parts.metadata if any(s.starts(*kind) for kind in wanted)], trailer=[])
-    spill = width * height > HELD_PIXELS
+    spill = width * height > HELD_PIXELS and vips.has_threads()
     try:
         photo = vips.read(bytes(plain), "jpegload", max_megapixels, spill, fail_on="warning", unlimited=True)
     except ContentError as error:
@@ -62,8 +62,8 @@ def read(data: bytes, max_megapixels: float) -> Photo:
             raise
         photo = vips.read(bytes(plain), "jpegload", max_megapixels, spill, unlimited=True)
     extras = {
-        "gain map or depth map": any(piece.index and piece.role not in PREVIEWS for piece in parts.trailer),
-        "motion video": any(b"ftyp" in piece.data for piece in parts.trailer if not piece.index),
+        "gain map or depth map": any(piece.number and piece.role not in PREVIEWS for piece in parts.trailer),
+        "motion video": any(b"ftyp" in piece.data for piece in parts.trailer if not piece.number),
         "extended XMP": any(segment.starts(APP1, EXTENDED_XMP) for segment in parts.metadata),
     }
     return replace(photo, data=data, extras=tuple(name for name, present in extras.items() if present))

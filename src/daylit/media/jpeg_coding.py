@@ -81,5 +81,5 @@ def _encode(pixels: Pixels, settings: dict[str, Any]) -> Jpeg:
     height, width, channels = pixels.shape
     mode = {1: "L", 3: "RGB", 4: "CMYK"}[channels]
     file = io.BytesIO()
-    Image.frombuffer(mode, (width, height), pixels, "raw", mode, 0, 1).save(file, "JPEG", **settings)  # type: ignore[arg-type]
+    Image.frombuffer(mode, (width, height), pixels, "raw", mode, 0, 1).save(file, "JPEG", **settings)
     return parse(file.getvalue())

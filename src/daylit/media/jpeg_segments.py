@@ -38,10 +38,10 @@ class Segment(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """Bytes after the picture. `index` is their place in the multi-picture list, and `role` their type there."""
+    """Bytes after the picture. `number` is their place in the multi-picture list, and `role` their type there."""
 
     data: bytes
-    index: int = 0
+    number: int = 0
     role: int = 0
 
 
@@ -128,7 +128,7 @@ def _relisted(listing: bytes, at: int, origin: int, trailer: list[Piece]) -> byt
     entry, rows = listed
     rows[0, 1] = at
     for piece in trailer:
-        if 0 < piece.index < len(rows):
-            rows[piece.index, 1:3] = len(piece.data), at - origin
+        if 0 < piece.number < len(rows):
+            rows[piece.number, 1:3] = len(piece.data), at - origin
         at += len(piece.data)
     return listing[: entry.offset] + rows.tobytes() + listing[entry.offset + rows.nbytes :]

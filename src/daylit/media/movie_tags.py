@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from daylit.errors import ContentError
-from daylit.media.boxes import box, boxes
+from daylit.media.boxes import Box, box, boxes
 
 TAGS = (b"udta", b"meta", b"uuid")
 
@@ -15,7 +15,7 @@ def _inventory(path: Path) -> tuple[int, list[bytes], list[bytes]]:
     """Return where the movie's header starts, the boxes in it, and the tag boxes beside it."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
         data: Any = mapped
-        tops = []
+        tops: list[Box] = []
         with suppress(ContentError):  # some cameras append bytes that are not boxes
             tops.extend(boxes(data))
         header = next(top for top in tops if top.type == b"moov")

@@ -18,6 +18,8 @@ ENCODERS = {
     "prores": "prores_ks", "ffv1": "ffv1", "mpeg4": "mpeg4", "mpeg2video": "mpeg2video", "mjpeg": "mjpeg",
     "wmv2": "wmv2",
 }  # fmt: skip
+#: MPEG's own containers do not list all that they take.
+MPEG_STREAM_ENCODERS = ("libx264", "libx265", "mpeg2video")
 #: Each encoder's rate factor at quality 1 and at quality 100, and the default quality, which gives x264 its 18.
 RATE_FACTORS = {
     "libx264": (51, 10),
@@ -35,8 +37,9 @@ PRORES = {"apco": 0, "apcs": 1, "apcn": 2, "apch": 3, "ap4h": 4, "ap4x": 5}
 def choose_encoder(source: Any, codec: str | None, container: Any) -> str:
     """Return the encoder of `codec`, or of the source's codec, or else one that the container takes."""
     wanted = [codec] if codec else [source.codec_context.codec.canonical_name, "h264", "vp9", "mpeg2video"]
+    takes = MPEG_STREAM_ENCODERS if container.format.name.startswith("mpeg") else container.supported_codecs
     for name in wanted:
-        if ENCODERS.get(name) in av.codecs_available and ENCODERS[name] in container.supported_codecs:
+        if ENCODERS.get(name) in av.codecs_available and ENCODERS[name] in takes:
             return ENCODERS[name]
     raise OptionError(f"a {container.format.name} file cannot hold {wanted[0]}; choose another codec or extension")
 

@@ -1,6 +1,10 @@
 """Decoding and encoding pixels with libvips. Containers and their metadata are left to each format's module."""
 
 import logging
+import os
+import pickle
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +24,7 @@ from daylit.pixels.types import Pixels, from_unit, to_unit
 
 pyvips.cache_set_max(0)  # no picture is read twice, so the cache would only hold memory
 logging.getLogger("pyvips").addHandler(logging.NullHandler())
+_LOADED_IN = os.getpid()
 
 SAMPLE_TYPES = {"uchar": np.uint8, "ushort": np.uint16, "float": np.float32, "double": np.float64}
 #: Decoded rows are copied out this many at a time, while they are still in the cache.
@@ -100,8 +105,28 @@ def to_image(pixels: Pixels, icc: bytes = b"", inks: bool = False) -> pyvips.Ima
     return image
 
 
+def has_threads() -> bool:
+    """Tell whether libvips may start threads here. In a forked child, it would wait for its parent's idle ones."""
+    return os.getpid() == _LOADED_IN
+
+
+def _in_fresh_process(*arguments: Any, **options: Any) -> bytes:
+    code = (
+        f"import pickle, sys; from {__name__} import encode; arguments, options = pickle.load(sys.stdin.buffer);"
+        "sys.stdout.buffer.write(encode(*arguments, **options))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", code], input=pickle.dumps((arguments, options)), capture_output=True
+    )
+    if done.returncode:
+        raise ContentError("cannot be encoded in this format")
+    return done.stdout
+
+
 def encode(pixels: Pixels, saver: str, threads: int, inks: bool = False, **options: Any) -> bytes:
     """Encode samples as a file with no metadata."""
+    if not has_threads():
+        return _in_fresh_process(pixels, saver, threads, inks, **options)
     image = to_image(pixels, inks=inks)
     image.set_type(pyvips.GValue.gint_type, "concurrency", threads)
     with reporting("cannot be encoded in this format"):

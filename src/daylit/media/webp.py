@@ -1,6 +1,7 @@
 """WebP files. New pixels go between the source's own chunks."""
 
 import struct
+from typing import Any
 
 from daylit.errors import ContentError
 from daylit.media import exif, vips, xmp
@@ -39,7 +40,9 @@ def read(data: bytes, max_megapixels: float) -> Photo:
 
 def _encoded(picture: Rendering, others: list[Chunk], quality: float | None) -> bytes:
     """With no `quality`, the pixels are kept exactly."""
-    settings = {"Q": round(quality), "effort": 2} if quality else {"lossless": True, "exact": True, "effort": 1}
+    settings: dict[str, Any] = (
+        {"Q": round(quality), "effort": 2} if quality else {"lossless": True, "exact": True, "effort": 1}
+    )
     fresh = _chunks(vips.encode(picture.whole(), "webpsave", picture.threads, **settings))
     samples = [chunk for chunk in fresh if chunk[0] in SAMPLES]
     height, width, channels = picture.source.shape

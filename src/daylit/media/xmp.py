@@ -37,10 +37,10 @@ def _without(packet: bytes, unwanted: Callable[[minidom.Node], bool]) -> bytes:
         for element in document.getElementsByTagName("*"):
             for attribute in list(element.attributes.values()):
                 if attribute.prefix != "xmlns" and unwanted(attribute):
-                    element.removeAttributeNode(attribute)  # type: ignore[arg-type]
+                    element.removeAttributeNode(attribute)
                     removed += 1
             if unwanted(element) and element.parentNode:
-                element.parentNode.removeChild(element)  # type: ignore[arg-type]
+                element.parentNode.removeChild(element)
                 removed += 1
         return b"".join(node.toxml().encode() for node in document.childNodes) if removed else packet
     except (ExpatError, RecursionError, LookupError, ValueError):

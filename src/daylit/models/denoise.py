@@ -12,7 +12,7 @@ from daylit.pixels.types import Pixels, full_scale
 HALO = 24
 #: The width of a tile, and the multiple that the network needs of every side.
 TILE, MULTIPLE = 768, 8
-#: A tile is skipped unless one pixel in this many, each way, shows noise.
+#: One pixel in this many, each way, is probed. A tile is skipped unless a fiftieth of those show noise.
 PROBE = 8
 
 
@@ -50,7 +50,7 @@ class Denoising:
     def _shows_noise(self, source: Pixels, lifted: Pixels) -> bool:
         green, level = int(source.shape[2] >= 3), np.float32(LEVEL * full_scale(source.dtype))
         gains = (lifted[..., green] + 4 * level * self.toe_gain) / (source[..., green] + 4 * level)
-        return is_visible(float(gains.max()), self.noise)
+        return is_visible(float(np.partition(gains, -1 - gains.size // 50, None)[-1 - gains.size // 50]), self.noise)
 
 
 def is_visible(gain: float, noise: float) -> bool:

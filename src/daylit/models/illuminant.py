@@ -65,7 +65,7 @@ def illuminant(linear_rgb: Any, method: str | os.PathLike[str] = "auto") -> Floa
         load("illuminant", choice) if isinstance(choice, Path) else load("illuminant") if choice == "auto" else None
     )
     small = reduce(pixels, network.size if network else SIZE)
-    usable = small.any(2)
+    usable = highest(small) > 0
     if not usable.any():
         return np.full(3, 3**-0.5)
     light = network(small.transpose(2, 0, 1)) if network else METHODS[str(choice)](small.astype(float), usable)

@@ -47,7 +47,7 @@ class DeepFeatures(nn.Module):
             if f"{name}.weight" not in weights:
                 raise ValueError("these weights have no fully connected layers")
             matrix = weights[f"{name}.weight"].flatten(1)
-            layer = nn.Linear(*matrix.shape[::-1], device="meta")
+            layer = nn.Linear(matrix.shape[1], matrix.shape[0], device="meta")
             layer.load_state_dict({"weight": matrix.float(), "bias": weights[f"{name}.bias"].float()}, assign=True)
             self.dense.append(layer)
 

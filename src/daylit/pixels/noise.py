@@ -138,7 +138,7 @@ def add_change(
     start: int,
     count: int,
     pixel: tuple[int, ...],
-    white: float,
+    white: np.float32,
 ) -> None:
     """Add the denoiser's 12 planes, read from (`top`, `left`), to `count` pixels from `start` of each row of `out`."""
     channels = len(pixel)

@@ -19,7 +19,7 @@ def upright(array: Pixels, orientation: int, axes: tuple[int, int] = (0, 1)) -> 
     """
     swap, *flips = _STEPS[orientation]
     turned = array.swapaxes(*axes) if swap else array
-    return np.flip(turned, [axis for axis, flip in zip(axes, flips, strict=True) if flip])
+    return np.flip(turned, tuple(axis for axis, flip in zip(axes, flips, strict=True) if flip))
 
 
 def as_stored(array: Pixels, orientation: int, axes: tuple[int, int] = (0, 1)) -> Pixels:

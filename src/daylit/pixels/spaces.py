@@ -55,7 +55,7 @@ class ColourSpace:
     @property
     def is_perceptual(self) -> bool:
         """Whether stored values are spaced enough like sRGB's for the denoiser to work on them."""
-        return not self.unbounded and (self.curve is None or self.decode(np.array(0.25)) < 0.15)
+        return not self.unbounded and (self.curve is None or bool(self.decode(np.array(0.25)) < 0.15))
 
     def decode(self, stored: Floats) -> Floats:
         """Return the light of stored values in [0, 1]."""
@@ -103,7 +103,7 @@ def _hlg(signal: Floats) -> Floats:
     def scene(value: Floats) -> Floats:
         return np.where(value <= 0.5, value**2 / 3, (np.exp((value - 0.55991073) / 0.17883277) + 0.28466892) / 12)
 
-    return scene(signal) / scene(np.array(HLG_WHITE))
+    return (scene(signal) / scene(np.array(HLG_WHITE))) ** 1.2  # the system gamma of a 1,000 cd/m² screen
 
 
 @cache

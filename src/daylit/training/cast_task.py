@@ -1,5 +1,6 @@
 """Training the cast network: photos rendered with a wrong white balance, among as many that are right."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
@@ -75,7 +76,7 @@ class CastTask(Task):
     """Learn the cast where there is one, and everywhere whether there is one."""
 
     def __init__(
-        self, network: CastNet, train: Corpus, held_out: Corpus, cameras: IlluminantSet, matrices: list[Floats]
+        self, network: CastNet, train: Corpus, held_out: Corpus, cameras: IlluminantSet, matrices: Sequence[Floats]
     ) -> None:
         self.network, self.train, self.cameras, self.matrices = network, train, cameras, matrices
         self.recipe = {"mix": MIX, "data": {**train.describe(), **cameras.describe()}}

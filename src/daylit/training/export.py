@@ -39,14 +39,15 @@ def export(network: nn.Module, kind: str, size: int, training: dict[str, Any], p
         )
     assert program is not None
     model = program.model_proto
-    for part in (
+    parts: tuple[Any, ...] = (
         model,
         model.graph,
         *model.graph.node,
         *model.graph.initializer,
         *model.graph.input,
         *model.graph.output,
-    ):
+    )
+    for part in parts:
         del part.metadata_props[:]  # the exporter's notes hold paths of the machine that ran it
     del model.graph.value_info[:]
     description = {

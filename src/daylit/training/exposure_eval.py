@@ -82,9 +82,8 @@ def sets_in(
 ) -> dict[str, Pairs]:
     """Return the test pairs of one set, or of every set in a data folder with those that are derived from them."""
     folders = [data / name for name in SETS if data and (data / name).is_dir()]
-    found = {
-        (folder or inputs or Path()).name: given_pairs(folder, inputs, targets, report) for folder in folders or [data]
-    }  # type: ignore[list-item]
+    places: list[Path | None] = [*folders] or [data]
+    found = {(folder or inputs or Path()).name: given_pairs(folder, inputs, targets, report) for folder in places}
     files = {name: pairs.test or pairs.train for name, pairs in found.items()}
     sets: dict[str, Pairs] = {name: read_pairs(pairs) for name, pairs in files.items()}
     if folders and "good" in files:
@@ -96,7 +95,8 @@ def sets_in(
 
 def score(corrector: ArrayCorrector, pairs: Pairs, name: str) -> tuple[dict[str, float], list[list[Pixels]]]:
     """Return mean scores, those of leaving the input unchanged, and small before/after/target rows for a sheet."""
-    rows, sheet = [], []
+    rows = []
+    sheet: list[list[Pixels]] = []
     for source, target in pairs:
         result = corrector.fix(source)
         rows.append([measure(side, target) for side in (result, source) for measure in (psnr, ssim, delta_e)])

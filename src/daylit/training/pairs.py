@@ -34,7 +34,7 @@ def is_held_out(scene: str, one_in: int = 8) -> bool:
 
 def pick(rng: Rng, items: Sequence[Item]) -> Item:
     """Draw one item."""
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 def random_view(rng: Rng, pair: Pair, least: float) -> tuple[Pixels, Pixels]:

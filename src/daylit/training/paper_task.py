@@ -40,7 +40,7 @@ def draw_view(rng: Rng, pair: Pair, side: int) -> tuple[Floats, Floats, Floats]:
         pick(rng, [1, -1]),
     )
     crops = [
-        np.rot90(picture[top : top + size, left : left + size], turns)[:, ::step]
+        np.rot90(picture[top : top + size, left : left + size], int(turns))[:, ::step]
         for picture in (pair.input, pair.target)
     ]
     source, target = (

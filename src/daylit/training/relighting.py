@@ -71,7 +71,9 @@ def night(rng: Rng, good: Floats) -> Example:
     stops = np.clip(rng.uniform(2, 6) + rng.uniform(0.5, 1.8) * smooth_field(rng, 5, good.shape), 0, None)
     # A town's light tints the sky, most of all near the horizon.
     glow = (
-        curve.invert(np.float32(log_uniform(rng, 0.006, 0.11))) * warmth * rng.uniform(0.8, 1.2, 4).astype(np.float32)
+        curve.invert(np.array(log_uniform(rng, 0.006, 0.11), np.float32))
+        * warmth
+        * rng.uniform(0.8, 1.2, 4).astype(np.float32)
     )
     glow[3] = glow.max()
     glow = glow * (1 - 0.7 * ground) * 2 ** (rng.uniform(0, 3) * np.minimum(axis[:, None, None] - skyline.mean(), 0))

@@ -83,6 +83,7 @@ class Search:
         )
 
 
-def thirds(count: int, split: int) -> list[Pixels]:
+def thirds(count: int, split: int) -> tuple[Pixels, Pixels, Pixels]:
     """Return one random split into training, validation and test."""
-    return np.array_split(np.random.default_rng(split).permutation(count), 3)
+    train, validation, test = np.array_split(np.random.default_rng(split).permutation(count), 3)
+    return train, validation, test

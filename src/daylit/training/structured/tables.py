@@ -30,7 +30,7 @@ def paper_tables(pictures: IlluminantSet, weights: list[str], splits: int) -> di
         search, work = Search(features, lights), list(zip(parts, grids or [Grid()] * splits, strict=True))
         chosen[row], errors = zip(
             *(search.best(regressor, *part, grid) for part, grid in track(work, row, console=console)), strict=True
-        )  # type: ignore[call-arg]
+        )
         rows[row] = np.stack(errors)
 
     extractor = Extractor(weights[0])

@@ -1,0 +1,31 @@
+# Each target builds its own virtual environment, from nothing but Python 3.11 or later.
+PYTHON ?= python3
+# The release of PyTorch that the tests and the shipped weights were run with.
+TORCH ?= torch==2.13.0
+
+.PHONY: demo test bench
+
+# Corrects PHOTO, or else a public-domain photo that scikit-image ships, into demo/.
+demo: .venv-demo/ready
+	.venv-demo/bin/python docs/demo.py $(if $(PHOTO),"$$PHOTO")
+
+test: .venv/ready
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+	OMP_NUM_THREADS=1 .venv/bin/pytest -n 2 --dist loadfile
+
+bench: .venv/ready
+	.venv/bin/pip install -q autolevels
+	.venv/bin/python -m benchmarks $(ONLY)
+
+.venv-demo/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/pip install -q -e ".[all]" scikit-image
+	touch $@
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install -q --no-compile "$(TORCH)" -e ".[dev]"
+	touch $@
