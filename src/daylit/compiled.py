@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -33,12 +35,20 @@ class _Notice(event.Listener):
 event.register("numba:compile", _Notice())
 
 
+class _QuickCache(FunctionCache):
+    """Numba's cache, less its import of everything that compiling needs, which is a third of a short run."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def compiled(function: Function) -> Function:
     """Compile a loop that Python calls. Numba caches it beside the source, or else in the user's cache folder."""
-    try:
-        return cast(Function, njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # neither place can be written to
-        return cast(Function, njit(**_OPTIONS)(function))
+    dispatcher: Any = njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither place can be written to
+        dispatcher._cache = _QuickCache(function)
+    return cast(Function, dispatcher)
 
 
 def stage(function: Function) -> Function:

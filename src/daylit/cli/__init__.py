@@ -1,5 +1,6 @@
 """The `daylit` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -37,8 +38,11 @@ def main() -> None:
     """Run the command, and turn daylit's errors into one line and an exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be valid text
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     try:
         app(prog_name="daylit")
     except DaylitError as error:
         complain(str(error))
         sys.exit(error.exit_code)
+    finally:
+        gc.freeze()  # or the interpreter would walk them all once more on its way out

@@ -15,6 +15,8 @@ LEAST_SLOPE = 0.08
 MOST_GAIN = 32.0
 #: The mean sRGB value of the training sets' good photos.
 GOOD_MEAN = 0.45
+#: The share of the way from the network's choice to a good photo's mean that a large lift goes, by validation.
+BOLDNESS = 0.3
 #: The most that a night's mean is multiplied by.
 NIGHT_GAIN = 2.0
 #: A lift of t multiplies a curve's slope at level v by exp(−t·v). It gives blacks a gain of about t.
@@ -22,7 +24,7 @@ LIFTS = (-4.0, -1.5, 0.0, 1.0, 2.0, 3.5, 6.0, 10.0, 17.0, 30.0)
 
 
 def night(thumbnail: Tensor) -> Tensor:
-    """Tell how surely a photo is of a night, from 0 to 1: dark, with lamps, and many of them or a dark, empty top.
+    """Tell how surely a photo is of a night, from 0 to 1: dark, with lamps, and with a dark, empty top.
 
     This is a rule because no training pair shows a night as it should look; they all lift it into day.
     """
@@ -37,7 +39,7 @@ def night(thumbnail: Tensor) -> Tensor:
     edges = (log[:, :, 2:, :-2] - log[:, :, :-2, :-2]).abs() + (log[:, :, :-2, 2:] - log[:, :, :-2, :-2]).abs()
     empty = ramp(nn.functional.avg_pool2d(edges, 6), 0.14, 0.08).mean((2, 3), keepdim=True)
     sky = ramp(empty, 0.2, 0.35) * ramp(top.mean((2, 3), keepdim=True) / (mean + 1e-4), 1.8, 1.4)
-    return ramp(mean, 0.17, 0.125) * torch.maximum(sky * ramp(lamps, 0.001, 0.003), ramp(lamps, 0.02, 0.04))
+    return ramp(mean, 0.17, 0.125) * sky * ramp(lamps, 0.002, 0.004)
 
 
 class ExposureNet(nn.Module):
@@ -98,6 +100,8 @@ class ExposureNet(nn.Module):
         votes = self.brightness(scene)
         wanted = (votes[:, :3].softmax(1) * guesses).sum(1, keepdim=True) + 0.3 * votes[:, 3:]
         if not self.training:
+            # On scenes that it has not seen, the network lifts too little.
+            wanted = wanted + BOLDNESS * ((wanted - mean) / 0.7).clamp(0.0, 1.0) * (math.log(GOOD_MEAN + 0.02) - wanted)
             wanted = wanted - night(thumbnail) * (wanted - mean - math.log(NIGHT_GAIN)).clamp(min=0.0)
         return wanted.exp()
 

@@ -48,10 +48,18 @@ class Enhancer(nn.Module):
         self.eval()
 
     def forward(self, srgb: Tensor) -> Tensor:
+        small = thumbnail(srgb)
         if self.cast is not None:
-            found = self.cast(thumbnail(srgb))
+            found = self.cast(small)
             light = found[:, :3] ** found[:, 3:]
             light = torch.maximum(light, WEAKEST * light.amax(1, keepdim=True))
-            linear = balance(torch.diag_embed((light @ light.new_tensor(LUMINANCE))[:, None] / light), decode(srgb))
-            srgb = encode(linear / excess(linear))
-        return apply_grid(self.exposure(thumbnail(srgb)), srgb)
+            matrix = torch.diag_embed((light @ light.new_tensor(LUMINANCE))[:, None] / light)
+            srgb, mean = _balanced(matrix, srgb), _balanced(matrix, small[:, :3])
+            peak = small[:, 3:] + mean.amax(1, keepdim=True) - small[:, :3].amax(1, keepdim=True)
+            small = torch.cat([mean, peak.clamp(0, 1)], 1)
+        return apply_grid(self.exposure(small), srgb)
+
+
+def _balanced(matrix: Tensor, srgb: Tensor) -> Tensor:
+    linear = balance(matrix, decode(srgb))
+    return encode(linear / excess(linear))

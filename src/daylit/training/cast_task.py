@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from daylit.errors import DataError
 from daylit.nn.cast import CastNet
 from daylit.pixels.thumbnail import SIZE, thumbnail
-from daylit.pixels.transfer import LUMINANCE, to_linear
+from daylit.pixels.transfer import LUMINANCE, to_linear, to_srgb
 from daylit.pixels.types import Floats
 from daylit.training import relighting
 from daylit.training.corpus import Corpus, load_corpus
@@ -22,13 +22,13 @@ from daylit.training.pairs import pick, random_view, stacked
 from daylit.training.rendering import Rng, ToneCurve, log_uniform
 from daylit.training.run import Run
 
-SCHEDULE = Schedule(steps=4500, batch=32, learning_rate=2e-3, weight_decay=0.05)
+SCHEDULE = Schedule(steps=3500, batch=32, learning_rate=2e-3, weight_decay=0.05)
 #: The camera sets that are used if present. Gehler-Shi is not among them: it stays a test of unseen cameras.
 CAMERA_SETS = ("nus", "cube", "tau")
 #: The share of each source of examples, and the share of its examples that are given a cast.
 MIX = {
-    "good": (0.44, 0.5), "camera": (0.24, 0.55), "settled": (0.12, 0.5), "under": (0.07, 0.3),
-    "lol": (0.05, 0.2), "night": (0.04, 0.0), "graphics": (0.04, 0.0),
+    "good": (0.44, 0.5), "camera": (0.24, 0.55), "settled": (0.12, 0.5), "under": (0.07, 0.45),
+    "lol": (0.05, 0.3), "night": (0.04, 0.0), "graphics": (0.04, 0.0),
 }  # fmt: skip
 #: The way that light moves in linear sRGB log chroma as it warms towards tungsten, and as it turns green.
 WARM, GREEN = np.array([0.55, -0.85]), np.array([-0.75, -0.65])
@@ -111,8 +111,8 @@ class CastTask(Task):
         small = thumbnail(random_view(rng, pair, 0.3 if rng.random() < 0.4 else 0.7)[0])
         if kind == "night":
             small = relighting.night(rng, small)[0]
-        elif kind == "good" and rng.random() < 0.25:
-            small = relighting.lowered(rng, small)[0]
+        elif kind == "good" and rng.random() < 0.45:  # tinted photos are often dark ones
+            small = to_srgb(to_linear(small) * np.float32(2 ** -rng.uniform(0.5, 4.5)))
         srgb = small[..., :3]
         grey = srgb.mean(2, keepdims=True)
         srgb = np.clip(grey + rng.uniform(0.75, 1.2) * (srgb - grey), 0, 1)

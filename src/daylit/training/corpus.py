@@ -15,7 +15,7 @@ from daylit.training.tables import read_table
 
 #: Good photos are kept at this many pixels along their longer side.
 LONGEST = 640
-#: A good photo with a lower mean is dark on purpose. It would teach a network to leave dark photos alone.
+#: A good photo with a lower mean would teach a network to leave dark photos alone.
 LEAST_GOOD_MEAN = 0.25 * 255
 #: LOL's pairs of one scene have neighbouring numbers, so runs of this many are held out together.
 LOL_RUN = 20
@@ -33,6 +33,8 @@ class Corpus:
     #: Backlit brackets, with a fusion of their brighter frames as the target.
     fused: list[Pair] = field(default_factory=list)
     good: list[Pair] = field(default_factory=list)
+    #: The darkest of the good photos, which are lifted a little.
+    dim: list[Pair] = field(default_factory=list)
     #: The targets of `lol` and `under`, which a second pass must leave alone.
     settled: list[Pair] = field(default_factory=list)
     graphics: list[Pair] = field(default_factory=list)
@@ -57,8 +59,7 @@ def load_corpus(root: Path) -> tuple[Corpus, Corpus]:
     _add_brackets(corpus, root / "brackets")
     for path in pictures_in(root / "good" / "train"):
         photo = read_rgb(path, LONGEST)
-        if photo[::4, ::4].mean() > LEAST_GOOD_MEAN:
-            corpus.good.append(Pair(photo, photo, path.stem))
+        (corpus.good if photo[::4, ::4].mean() > LEAST_GOOD_MEAN else corpus.dim).append(Pair(photo, photo, path.stem))
     rng = np.random.default_rng(0)
     for pair in corpus.good[::2]:
         drawing = draw_graphic(rng, pair.input)

@@ -19,7 +19,7 @@ from daylit.training.pairs import Pair
 from daylit.training.paper_task import PaperTask, cached_views, paper_schedule
 from daylit.training.run import Run
 
-SHIPPED = Schedule(steps=3000, batch=32, learning_rate=2e-3, weight_decay=0.05)
+SHIPPED = Schedule(steps=2400, batch=32, learning_rate=2e-3, weight_decay=0.05)
 LOL = Schedule(steps=1500, batch=32, learning_rate=2e-3, weight_decay=0.05)
 LOOK = Schedule(steps=2000, batch=8, learning_rate=6e-3)
 VGG16 = "timm/vgg16.tv_in1k"

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from daylit.nn.exposure import GOOD_MEAN, ExposureNet
+from daylit.nn.exposure import ExposureNet
 from daylit.nn.slicing import apply_grid
 from daylit.pixels.thumbnail import thumbnail
 from daylit.pixels.types import Floats
@@ -20,9 +20,9 @@ from daylit.training.rendering import Rng
 
 #: The share of each kind of example: a kind of the corpus, or a way to spoil a good photo.
 MIX = {
-    "lol": 0.17, "under": 0.26, "over": 0.02, "fused": 0.015,
-    "good": 0.17, "settled": 0.07, "graphics": 0.03,
-    "lowered": 0.09, "flattened": 0.09, "backlit": 0.06, "night": 0.015, "raised": 0.01,
+    "lol": 0.16, "under": 0.21, "over": 0.02, "fused": 0.02,
+    "good": 0.165, "settled": 0.065, "graphics": 0.025, "dim": 0.035,
+    "lowered": 0.11, "flattened": 0.09, "backlit": 0.065, "night": 0.025, "raised": 0.01,
 }  # fmt: skip
 SPOILERS: dict[str, Callable[[Rng, Floats], Example]] = {
     spoil.__name__: spoil
@@ -31,7 +31,7 @@ SPOILERS: dict[str, Callable[[Rng, Floats], Example]] = {
 #: An example needs correcting if its mean error, in units of full scale, is above this.
 VISIBLE_ERROR = 0.02
 #: The shares of held-out good photos for which the gate starts to open, and is fully open.
-FALSE_ALARMS = (0.15, 0.05)
+FALSE_ALARMS = (0.17, 0.06)
 
 
 def draw_example(rng: Rng, corpus: Corpus, kind: str, least: float = 0.7) -> Example:
@@ -40,24 +40,22 @@ def draw_example(rng: Rng, corpus: Corpus, kind: str, least: float = 0.7) -> Exa
     before, after = random_view(rng, pair, least)
     source = thumbnail(before)
     target = source if pair.target is pair.input else thumbnail(after)
-    if kind in ("lol", "under") and least < 1:
+    if kind == "under" and least < 1:
         # A crop's own mean could be known only by recognising the scene. It is given the whole target's.
-        whole = pair.target[::8, ::8].mean() / 255
-        target = _with_mean(target, whole if kind == "under" else (whole + GOOD_MEAN) / 2)
+        target = _with_mean(target, pair.target[::8, ::8].mean() / 255)
     if least < 1:
         source, target = _recoloured(rng, source, target)
     if kind in SPOILERS:
-        if kind != "flattened" and least < 1:
-            # Real targets all have about one mean. Invented ones that did not would make the network hedge.
-            source = _with_mean(source, (source[..., :3].mean() + GOOD_MEAN) / 2)
         source, target = SPOILERS[kind](rng, source)
+    elif kind == "dim":
+        source, target = relighting.dimmed(rng, source)
     elif kind == "over":
         target = relighting.towards(source, target)
     elif kind in ("lol", "under") and least < 1:
         source = source ** (2 ** rng.normal(0, 0.04)) * 2 ** -abs(rng.normal(0, 0.15) if kind == "lol" else 0)
     if kind not in ("lol", "graphics") and least < 1 and rng.random() < 0.4:
         source = relighting.with_noise(rng, source)
-    if least < 1 and rng.random() < 0.15:
+    if least < 1 and rng.random() < 0.08:
         source = relighting.with_glints(rng, source)
     return source, target[::4, ::4, :3]
 
@@ -119,7 +117,7 @@ class ExposureTask(Task):
         difference = apply_grid(exposure.to_grid(shape), inputs) - targets
         error = (difference.square().mean((1, 2, 3)) + 1e-4).sqrt()
         # The gate protects good photos, so the curves need only lean towards leaving them alone.
-        fit = 10 * (error * (0.15 + 0.85 * needed)).mean()
+        fit = 10 * (error * (0.25 + 0.75 * needed)).mean()
         gate = nn.functional.binary_cross_entropy_with_logits(log_odds[:, 0], 0.01 + 0.98 * needed)
         slopes = shape[:, 0]
         halos = slopes.diff(dim=2).square().mean() + slopes.diff(dim=3).square().mean()

@@ -57,6 +57,14 @@ def backlit(rng: Rng, good: Floats) -> Example:
     return curve.render(light * 2 ** (-stops * shade)), curve.render(light * 2 ** (-0.2 * stops * shade))
 
 
+def dimmed(rng: Rng, dim: Floats) -> Example:
+    """Under-expose a photo that is dim already, keeping its lamps. The target is a stop above the original."""
+    curve = ToneCurve.draw(rng)
+    light = curve.invert(dim)
+    lamps = 1 + 15 * np.clip((dim - 0.9) / 0.1, 0, 1)
+    return curve.render(light * lamps * 2 ** -rng.uniform(0, 1.5)), curve.render(light * 2 ** (1.2 * (1 - light)))
+
+
 def night(rng: Rng, good: Floats) -> Example:
     """Give it a dark sky, pools of light and lamps. The target lifts what is lit and keeps the sky dark."""
     size = len(good)

@@ -69,7 +69,7 @@ function update() {
   for (const slider of sliders) {
     const isAuto = value(slider.name) === "auto";
     slider.value = isAuto ? 0.5 : value(slider.name);
-    slider.previousElementSibling.value = isAuto ? "auto" : Number(slider.value).toFixed(2);
+    slider.previousElementSibling.textContent = isAuto ? "auto" : Number(slider.value).toFixed(2);
   }
   press("automatic", value("denoise") === "auto");
   whiteBalance.lastChild.value = whiteBalance.lastChild.text = String(value("white_balance"));
