@@ -81,14 +81,16 @@ class ArrayCorrector:
 
     def judge(self, seen: Survey, options: Options, light: Floats | None = None) -> Correction:
         """Estimate from a survey. `light`, if given, is divided out in place of an estimated illuminant."""
+        # A look was learnt from inputs as they were. It sets the colour itself, and is for every picture.
+        is_look = self.network.metadata["training"].get("sets_colour")
+        is_graphic = not is_look and seen.is_graphic
         if light is None:
-            # A look was learnt from inputs as they were, and sets the colour itself.
-            sets_colour = options.white_balance == "auto" and self.network.metadata["training"].get("sets_colour")
-            light = find_cast(
-                seen, "off" if sets_colour else options.white_balance, self.backend.network if self.backend else None
-            )
-        thumbnail = self.balanced(seen.thumbnail, light, options)
-        grid = self.network(thumbnail.transpose(2, 0, 1)).round(5)  # which keeps saved corrections short
+            choice = "off" if options.white_balance == "auto" and (is_look or is_graphic) else options.white_balance
+            light = find_cast(seen, choice, self.backend.network if self.backend else None)
+        grid = grids.neutral()
+        if not is_graphic:
+            thumbnail = self.balanced(seen.thumbnail, light, options)
+            grid = self.network(thumbnail.transpose(2, 0, 1)).round(5)  # which keeps saved corrections short
         return Correction(grid, light, seen.noise, options.adjustments, self.denoiser)
 
     @staticmethod

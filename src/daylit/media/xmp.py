@@ -7,7 +7,7 @@ from xml.parsers.expat import ExpatError
 
 #: The names of properties, in any namespace, that tell a place or a camera, or hide a file that might.
 PRIVATE_NAME = re.compile(
-    r"gps|latitude|longitude|altitude|location|^geo|city$|state$|country|^coverage$|serial|^make$|model|lens|owner"
+    r"gps|latitude|longitude|altitude|location|^geo|^city$|state$|country|^coverage$|serial|^make$|model|lens|owner"
     r"|^camera|camera$|device|firmware|uniqueid|makernote|manufacturer|creatortool|software|contactinfo|^thumbnails$"
     r"|imagenumber|^pose|^raw profile|^exif$",
     re.IGNORECASE,

@@ -21,13 +21,13 @@ class LookNet(nn.Module):
         super().__init__()
         self.scene = Scene(TONE_STATISTICS)
         self.scene.encoder.requires_grad_(False)
-        self.colours = nn.Parameter(torch.zeros(1, AFFINE_CHANNELS, DEPTH, 1, 1))
+        self.colours = nn.Parameter(torch.zeros(AFFINE_CHANNELS, DEPTH, 1, 1))
         self.colours_by_place = nn.Parameter(torch.zeros(1, AFFINE_CHANNELS * DEPTH, 5, 5))
         self.gains_by_place = nn.Parameter(torch.zeros(1, DEPTH, SIDE, SIDE))
         # Colours for each level, a gain for each level, and how far the photo's darkness is to be undone.
         self.whole = zero_conv(SCENE_WIDTH, (AFFINE_CHANNELS + 2) * DEPTH)
         self.local = nn.Sequential(nn.Dropout(0.3), conv_relu(96, 16), zero_conv(16, DEPTH))
-        self.register_buffer("unchanged", torch.tensor(neutral(AFFINE_CHANNELS)[None, :, :1, :1, :1]), persistent=False)
+        self.register_buffer("unchanged", torch.tensor(neutral(AFFINE_CHANNELS)[:, :1, :1, :1]), persistent=False)
 
     def forward(self, thumbnail: Tensor) -> Tensor:
         srgb = thumbnail[:, :3]

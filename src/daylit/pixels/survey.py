@@ -11,6 +11,9 @@ from daylit.pixels.spaces import SRGB, ColourSpace
 from daylit.pixels.thumbnail import SIZE, sample_positions, thumbnail
 from daylit.pixels.types import Floats, Pixels
 
+#: A picture is a graphic if more than this share of it is perfectly flat.
+FLAT_SHARE = 0.2
+
 
 class Rows(Protocol):
     """H×W×C pixels that can be read a band at a time: an array, or a picture too large to hold."""
@@ -29,6 +32,16 @@ class Survey:
     thumbnail: Floats
     noise: float
     has_colour: bool = True
+
+    @property
+    def is_graphic(self) -> bool:
+        """Whether a light picture is largely of perfectly flat colour, as screenshots, drawings and scans are.
+
+        Dark pictures are left to the networks, since compression flattens a dark photo too.
+        """
+        cells = self.thumbnail[::2, ::2, 1]
+        flat = (cells[1:, 1:] == cells[:-1, 1:]) & (cells[1:, 1:] == cells[1:, :-1])
+        return bool(flat.mean() > FLAT_SHARE and np.partition(cells, cells.size // 3, None)[cells.size // 3] > 0.3)
 
     def at_size(self, size: int) -> Floats:
         """Return the thumbnail for a network that takes another size."""

@@ -11,7 +11,7 @@ class Limits:
     megapixels: float = 150
     #: Requests at work or waiting.
     queue: int = 64
-    #: The page's uploads, which are kept in memory, and the request bodies being received.
+    #: The page's uploads, which are kept in memory.
     store_bytes: int = 1_000_000_000
 
 
