@@ -20,7 +20,7 @@ def sizes(folder: Path) -> None:
     """Time `daylit.fix`, estimate included."""
     table = ImageFilter.Color3DLUT.generate(33, lambda r, g, b: (r**0.7, g**0.7, b**0.7))
     for megapixels in (0.3, 2, 12, 24, 100):
-        rgb = expect(photo(megapixels, -1, TUNGSTEN), balanced=True)
+        rgb = expect(photo(megapixels, -0.5, TUNGSTEN), balanced=True)
         peers = {"CLAHE": partial(clahe, rgb)}
         if megapixels == 24:
             peers |= {"a memory copy": rgb.copy, "Pillow's 3D LUT": partial(Image.fromarray(rgb).filter, table)}
@@ -33,7 +33,7 @@ def sizes(folder: Path) -> None:
     rgb = expect(photo(24))
     compare("24 MP, exposure alone", partial(daylit.fix, rgb), {"CLAHE": partial(clahe, rgb)})
     for megapixels in (2, 12):
-        rgb = expect(photo(megapixels, -4, TUNGSTEN, 2), denoised=True, balanced=True)
+        rgb = expect(photo(megapixels, -3, TUNGSTEN, 2), denoised=True, balanced=True)
         compare(f"{megapixels} MP, noisy, everything on", partial(daylit.fix, rgb), {"CLAHE": partial(clahe, rgb)}, 5)
     for name, rgb in (("without", photo(24)), ("with", photo(24, -4, noise=2))):
         tracemalloc.start()

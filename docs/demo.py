@@ -1,7 +1,7 @@
 """Correct one photo into demo/, and draw it before and after.
 
 With no argument the photo is NASA's portrait of Eileen Collins, which is in the public domain and ships with
-scikit-image. It is first given too little light, from a tungsten lamp, and sensor noise.
+scikit-image. It is first given four stops too little light, and sensor noise.
 """
 
 import sys
@@ -24,7 +24,7 @@ folder = Path("demo")
 folder.mkdir(exist_ok=True)
 source = Path(sys.argv[1]) if sys.argv[1:] else folder / "astronaut.jpg"
 if not sys.argv[1:]:
-    dim = to_srgb(to_linear(to_unit(data.astronaut())) * np.array([1, 0.62, 0.3]) / 10)
+    dim = to_srgb(to_linear(to_unit(data.astronaut())) / 16)
     Image.fromarray(from_unit(dim + np.random.default_rng(0).normal(0, 0.006, dim.shape))).save(source, quality=96)
 
 corrector = daylit.Corrector()

@@ -3,6 +3,8 @@
 import io
 import os
 import struct
+import subprocess
+import sys
 
 import imagecodecs
 import numpy as np
@@ -15,7 +17,7 @@ from helpers import dark, gap, good, lit, load, save, tag, tags
 from PIL import Image, ImageCms, JpegImagePlugin, PngImagePlugin
 
 import daylit
-from daylit.media import heif_items, jpeg
+from daylit.media import heif_items
 from daylit.pixels.spaces import from_codes
 from daylit.pixels.transfer import to_linear, to_srgb
 from daylit.pixels.types import from_unit, to_unit
@@ -118,11 +120,14 @@ def test_a_jpeg_keeps_its_quantisation_and_chroma_across_bands(subsampling, prog
     assert (np.asarray(result) == load(io.BytesIO(at_once))).all()
 
 
-def test_a_jpeg_too_large_to_hold_gives_the_same_file(tmp_path, monkeypatch):
+def test_a_jpeg_too_large_to_hold_gives_the_same_file(tmp_path):
     path = save(tmp_path / "a.jpg", dark((1301, 1003)))
     expected = fixed(path, denoise=1).read_bytes()
-    monkeypatch.setattr(jpeg, "HELD_PIXELS", 1000)
-    assert fixed(path, tmp_path / "b.jpg", denoise=1).read_bytes() == expected
+    # In a process of its own, where memory that is freed too early goes back to the system.
+    code = "import sys, daylit.media.jpeg; daylit.media.jpeg.HELD_PIXELS = 9; daylit.fix_file(*sys.argv[1:], denoise=1)"
+    environment = {**os.environ, "MALLOC_MMAP_THRESHOLD_": "16384"}
+    subprocess.run([sys.executable, "-c", code, path, tmp_path / "b.jpg"], check=True, env=environment)
+    assert (tmp_path / "b.jpg").read_bytes() == expected
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.tiff"])

@@ -4,8 +4,8 @@ libvips takes only a quality and cannot write 4:2:2, so Pillow encodes. Each ban
 a restart marker after every row of blocks. Their coded data, joined by one more marker, is one picture.
 """
 
-import io
 import struct
+import tempfile
 from dataclasses import replace
 from typing import Any
 
@@ -80,6 +80,7 @@ def encode(picture: Rendering, settings: dict[str, Any]) -> Jpeg:
 def _encode(pixels: Pixels, settings: dict[str, Any]) -> Jpeg:
     height, width, channels = pixels.shape
     mode = {1: "L", 3: "RGB", 4: "CMYK"}[channels]
-    file = io.BytesIO()
-    Image.frombuffer(mode, (width, height), pixels, "raw", mode, 0, 1).save(file, "JPEG", **settings)
-    return parse(file.getvalue())
+    with tempfile.TemporaryFile() as file:  # Pillow lets other threads run only while it encodes to a real file
+        Image.frombuffer(mode, (width, height), pixels, "raw", mode, 0, 1).save(file, "JPEG", **settings)
+        file.seek(0)
+        return parse(file.read())

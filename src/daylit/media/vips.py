@@ -28,7 +28,7 @@ _LOADED_IN = os.getpid()
 
 SAMPLE_TYPES = {"uchar": np.uint8, "ushort": np.uint16, "float": np.float32, "double": np.float64}
 #: Decoded rows are copied out this many at a time, while they are still in the cache.
-STRIP = 32
+STRIP = 16
 
 
 @contextmanager
@@ -57,6 +57,8 @@ class SpilledRows:
     """A picture too large to hold. libvips decodes it to a temporary file, from which bands are read."""
 
     image: pyvips.Image
+    #: libvips reads these bytes when the first band is asked for, and does not keep them alive itself.
+    data: bytes
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -89,7 +91,9 @@ def read(data: bytes, loader: str, max_megapixels: float, spill: bool = False, *
     if image.interpretation == "cmyk":
         inks = to_array(image)
         return Photo(data, _from_inks(inks, metadata.icc), SRGB, orientation, metadata, inks=inks)
-    return Photo(data, SpilledRows(image) if spill else to_array(image), space_of(metadata.icc), orientation, metadata)
+    return Photo(
+        data, SpilledRows(image, data) if spill else to_array(image), space_of(metadata.icc), orientation, metadata
+    )
 
 
 def to_image(pixels: Pixels, icc: bytes = b"", inks: bool = False) -> pyvips.Image:

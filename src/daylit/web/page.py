@@ -29,7 +29,7 @@ from daylit.web.service import Service
 from daylit.web.store import Store, Upload
 
 #: The longer side of the copy that sliders work on, in pixels.
-SCREEN = 1600
+SCREEN = 1280
 #: A random secret that a page makes when it loads. Its uploads are kept under it.
 Owner = Annotated[str, Header(alias="Daylit-Page", min_length=16, max_length=64)]
 

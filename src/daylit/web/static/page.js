@@ -90,7 +90,8 @@ async function repaint() {
       await paint(element("after"), blob, stillShown);
       if (!isPressed("light")) {
         drawHistogram(facts.histogram);
-        paint(photo.button.firstChild, blob);
+        clearTimeout(photo.stripTimer);
+        photo.stripTimer = setTimeout(() => paint(photo.button.firstChild, blob), 300);
       }
       element("command").textContent = facts.command;
       if (!photo.beforeShown) await showBefore(photo, "preview");

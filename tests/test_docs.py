@@ -1,0 +1,61 @@
+"""The docs' examples run, and their links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from builders import clip
+from helpers import dark, good, lit, save
+from typer.testing import CliRunner
+
+from daylit.cli import app
+from daylit.settings import FileOptions
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WITH_EXAMPLES = [page for page in PAGES if re.search("```(python|sh)\n", page.read_text())]
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    """The files that the examples name."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *arguments: None)
+    for name in ("photo.jpg", "trip/a.jpg", "trip/b.png"):
+        save(tmp_path / name, dark())
+    clip(tmp_path / "clip.mp4", [dark()] * 3)
+    (tmp_path / "camera").mkdir()
+    for number in range(3):
+        photo = good()[100 * number :][:128, :128]
+        save(tmp_path / "before" / f"{number}.png", photo)
+        save(tmp_path / "after" / f"{number}.png", lit(photo, -1))
+        np.save(tmp_path / "camera" / f"{number}.npy", photo / 255)
+    (tmp_path / "camera" / "labels.csv").write_text("file,r,g,b\n0,1,1,1\n1,1,1,1\n2,1,1,1\n")
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_examples_run(page, files):
+    names, ran = {}, 0
+    for language, code in re.findall("```(python|sh)\n(.*?)```", page.read_text(), re.DOTALL):
+        if language == "python":
+            exec(code, names)
+            ran += 1
+        for line in re.findall("^daylit (.*)", code, re.MULTILINE):
+            result = CliRunner().invoke(app, shlex.split(line, comments=True), catch_exceptions=False)
+            assert result.exit_code == 0, f"{line}\n{result.output}"
+            ran += 1
+    assert ran
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    assert [
+        link for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()) if not (page.parent / link).exists()
+    ] == []
+
+
+def test_every_option_is_documented():
+    text = (ROOT / "docs" / "command-line.md").read_text()
+    assert [name for name in FileOptions.names() if f"`{name}`" not in text] == []
