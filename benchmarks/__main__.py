@@ -12,7 +12,8 @@ from daylit.threads import available
 GROUPS = {
     group.__name__: group
     for group in (
-        arrays.sizes, arrays.kinds, arrays.networks, files.formats, files.commands, files.folders, files.giant,
+        arrays.sizes, arrays.kinds, arrays.networks, arrays.illuminant,
+        files.formats, files.commands, files.folders, files.giant,
         video.clips, server.requests,
     )
 }  # fmt: skip

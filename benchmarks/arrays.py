@@ -97,3 +97,20 @@ def networks(folder: Path) -> None:
         f"{psnr(result, clean):.1f} dB, SSIM {ssim(result, clean):.3f}" for result in (correction.apply(noisy), means)
     )
     row("its result", ours, "non-local means at its best strength", theirs)
+
+
+def illuminant(folder: Path) -> None:
+    """Time the shipped illuminant network against the paper's features alone. This downloads VGG16."""
+    import torch
+
+    from daylit.cli.options import VGG16
+    from daylit.nn.vgg import DeepFeatures
+    from daylit.training.hub import pretrained_weights
+    from daylit.training.structured.features import prepare
+
+    torch.set_num_threads(1)  # as daylit's networks run
+    linear, vgg = to_linear(to_unit(data.astronaut()[::8, ::8])), DeepFeatures(pretrained_weights(VGG16), depth=1)
+    batch = torch.from_numpy(linear).permute(2, 0, 1)[None]
+    with torch.no_grad():
+        peers = {"one pass of VGG16 to fc6": lambda: vgg(prepare(batch))}
+        compare("100 calls of `daylit.illuminant`", lambda: [daylit.illuminant(linear) for _ in range(100)], peers)

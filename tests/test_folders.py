@@ -135,7 +135,8 @@ sys.addaudithook(lambda event, what: event == 'open' and str(what[0]).endswith('
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_run_that_is_stopped_midway_leaves_no_partial_output_and_resumes(how, tmp_path):
     photos, out = library(tmp_path / "in", 5), tmp_path / "in-daylit"
-    stall = f"""import sys, time, pathlib
+    stall = f"""import signal, sys, time, pathlib
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background inherits it as ignored
 def hook(event, what):
     if event == 'os.rename' and str(what[1]).endswith('3.jpg'):
         pathlib.Path({str(tmp_path / "stalled")!r}).touch()
