@@ -53,8 +53,7 @@ def test_white_balance_and_colour_spaces_agree_with_the_definition(space, seed, 
     grid = np.broadcast_to(np.array([0.6, 0.7, 0.8, 1], np.float32)[:, None, None, None], neutral().shape)
     correction = Correction(grid, rng.uniform(0.5, 1.5, 3)).adjust(adaptation=adaptation, denoise=0)
     expected = Device.named("cpu").corrected(correction, pixels, space, 1)
-    lit = expected > 0.15  # where a saturated colour's weakest channel cancels to nothing, HDR curves magnify rounding
-    assert np.quantile(gap(correction.rendering(pixels, space).whole(), expected)[lit], 0.99) < 1
+    assert np.quantile(gap(correction.rendering(pixels, space).whole(), expected), 0.99) < 1
 
 
 @given(seed=seeds)

@@ -39,5 +39,5 @@ def balance(matrix: Tensor, linear: Tensor, peak: float = 1.0) -> Tensor:
 
 
 def excess(linear: Tensor) -> Tensor:
-    """Return the N×1×H×W factor by which each pixel is brighter than white, or 1."""
-    return linear.amax(1, keepdim=True).clamp(min=1)
+    """Return the N×1×H×W factor by which each pixel lies beyond white, or as far outside the gamut, or 1."""
+    return linear.abs().amax(1, keepdim=True).clamp(min=1)

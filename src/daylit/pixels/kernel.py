@@ -126,7 +126,7 @@ def _balance(work: Floats, plan: Plan) -> None:
 def _set_excess_aside(work: Floats, headroom: f32) -> None:
     """Scale light above white down to white, keeping its hue, and note the factor."""
     for i in range(CHUNK):
-        excess = max(work[RED + i], work[GREEN + i], work[BLUE + i], f32(1))
+        excess = max(abs(work[RED + i]), abs(work[GREEN + i]), abs(work[BLUE + i]), f32(1))
         work[EXCESS + i], scale = min(excess, headroom), f32(1) / excess
         for plane in (RED, GREEN, BLUE):
             work[plane + i] *= scale
