@@ -43,6 +43,15 @@ def test_kernel_agrees_with_the_definition(dtype, channels, seed, height, width)
     assert gap(Painter(grid).painted(pixels), expected).max() < (0.6 if dtype == "uint8" else 0.1)
 
 
+@pytest.mark.parametrize("colours", [1, 3])
+@given(seed=seeds, height=st.integers(1, 20), width=st.integers(1, 700))
+def test_one_light_for_all_channels_agrees_with_the_definition(colours, seed, height, width):
+    rng = np.random.default_rng(seed)
+    pixels, grid = from_unit(rng.random((height, width, colours)) ** 2), random_grid(rng, 4)[[1, 1, 1, 3]]
+    expected = apply_grid(torch.from_numpy(grid)[None], planes(pixels).expand(-1, 3, -1, -1))
+    assert gap(Painter(grid).painted(pixels), expected[0, :colours].permute(1, 2, 0).numpy()).max() < 0.6
+
+
 @pytest.mark.parametrize(
     "space", [SRGB, from_codes(12, 13), from_codes(9, 16), from_codes(9, 18), ColourSpace(unbounded=True)]
 )

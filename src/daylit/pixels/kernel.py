@@ -13,7 +13,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from daylit.compiled import compiled, stage
-from daylit.pixels.grid import AFFINE_CHANNELS, DEPTH
+from daylit.pixels.grid import AFFINE_CHANNELS, DEPTH, GAIN_CHANNELS
 from daylit.pixels.spaces import CURVE_POINTS
 from daylit.pixels.transfer import CLIPPING, GLARE, TOE_ENCODED, TOE_LINEAR, TOE_SLOPE
 from daylit.pixels.types import Floats, Pixels
@@ -36,7 +36,7 @@ SRGB_CURVE, TABLE, LINEAR = range(3)
 
 
 class Plan(NamedTuple):
-    """A correction in the form that the kernel reads. `pixels.plan` builds it."""
+    """A correction in the form that the kernel reads. `pixels.painter` builds it."""
 
     #: H×(W·C·D): at each node and channel, a constant and the weights of the hinges at 0 to D − 2.
     hinges: Floats
@@ -133,25 +133,26 @@ def _set_excess_aside(work: Floats, headroom: f32) -> None:
 
 
 @stage
-def _interpolate(work: Floats, node: int, following: int, out: int, start: int, count: int, t: f32, step: f32) -> None:
+def _hinges(work: Floats, node: int) -> tuple[Any, ...]:
+    """Read one node's weights into registers."""
+    k = work[node:]
+    return k[0], k[1], k[2], k[3], k[4], k[5], k[6], k[7]
+
+
+@stage
+def _along_guide(k: tuple[Any, ...], z: f32) -> f32:
+    low = k[0] + k[1] * z + k[2] * max(z, f32(1)) + k[3] * max(z, f32(2)) + k[4] * max(z, f32(3))
+    return low + k[5] * max(z, f32(4)) + k[6] * max(z, f32(5)) + k[7] * max(z, f32(6))
+
+
+@stage
+def _interpolate(work: Floats, node: int, stride: int, out: int, start: int, count: int, t: f32, step: f32) -> None:
     """Fill part of one channel's plane from the hinges of the nodes to its left and right."""
-    a, b = work[node : node + DEPTH], work[following : following + DEPTH]
-    a0, a1, a2, a3, a4, a5, a6, a7 = a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7]
-    b0, b1, b2, b3, b4, b5, b6, b7 = b[0], b[1], b[2], b[3], b[4], b[5], b[6], b[7]
-    guide, cells = work[GUIDE + start :], work[out + start :]
+    before, after = _hinges(work, node), _hinges(work, node + stride)
     for i in range(count):
-        z = guide[i]
-        z1, z2, z3, z4, z5, z6 = (
-            max(z, f32(1)),
-            max(z, f32(2)),
-            max(z, f32(3)),
-            max(z, f32(4)),
-            max(z, f32(5)),
-            max(z, f32(6)),
-        )
-        left = a0 + a1 * z + a2 * z1 + a3 * z2 + a4 * z3 + a5 * z4 + a6 * z5 + a7 * z6
-        right = b0 + b1 * z + b2 * z1 + b3 * z2 + b4 * z3 + b5 * z4 + b6 * z5 + b7 * z6
-        cells[i] = left + (t + f32(np.int32(i)) * step) * (right - left)
+        z = work[np.uint64(GUIDE + start + i)]  # an unsigned index is not checked for counting from the end
+        left, right = _along_guide(before, z), _along_guide(after, z)
+        work[np.uint64(out + start + i)] = left + (t + f32(np.int32(i)) * step) * (right - left)
 
 
 @stage
@@ -169,7 +170,7 @@ def _slice(work: Floats, plan: Plan, cell: tuple[int, ...], x: int, count: int, 
         rounded, t = (end - start + LANES - 1) // LANES * LANES, f32((x + start) * step - span)
         for channel in range(len(cell)):
             node = LINE + span * stride + channel * DEPTH
-            _interpolate(work, node, node + stride, CELLS + channel * PADDED, start, rounded, t, f32(step))
+            _interpolate(work, node, stride, CELLS + channel * PADDED, start, rounded, t, f32(step))
         start = end
 
 
@@ -183,6 +184,24 @@ def _divide(work: Floats) -> None:
         b = (peak - saturation * (peak - b)) / work[CELLS + 2 * PADDED + i]
         scale = f32(1) / max(r, g, b, f32(1))
         work[RED + i], work[GREEN + i], work[BLUE + i] = r * scale, g * scale, b * scale
+
+
+@stage
+def _divide_alike(work: Floats) -> None:
+    """Divide all three channels by one light. The highest stays the highest, so one division also stops it clipping."""
+    for i in range(CHUNK):
+        r, g, b = work[RED + i], work[GREEN + i], work[BLUE + i]
+        peak, saturation = max(r, g, b), work[CELLS + PADDED + i]
+        gain = f32(1) / max(work[CELLS + i], peak)
+        scale = saturation * gain
+        offset = peak * (gain - scale)
+        work[RED + i], work[GREEN + i], work[BLUE + i] = r * scale + offset, g * scale + offset, b * scale + offset
+
+
+@stage
+def _divide_grey(work: Floats) -> None:
+    for i in range(CHUNK):
+        work[GREEN + i] /= work[CELLS + i]
 
 
 @stage
@@ -234,8 +253,12 @@ def _correct(
     _slice(work, plan, cell, x, count, width)
     if len(cell) == AFFINE_CHANNELS:
         _affine(work)
-    else:
+    elif len(cell) == GAIN_CHANNELS:
         _divide(work)
+    elif len(cell) == 2:
+        _divide_alike(work)
+    else:
+        _divide_grey(work)
 
     if tables is not None:
         _decode_srgb(work)
@@ -328,17 +351,11 @@ def correct_planes(
         for x in range(0, width, CHUNK):
             count = min(CHUNK, width - x)
             pairs = (count + shared - 1) // shared
-            luma, blue, red = (
-                source[0][y, x:],
-                source[1][y // down, x // shared :],
-                source[2][y // down, x // shared :],
-            )
+            luma, blue, red = source[0][y, x:], source[1][y // down, x // shared :], source[2][y // down, x // shared :]
             for i in range(pairs):
                 for k in range(shared):
-                    work[GREEN + shared * i + k], work[BLUE + shared * i + k] = (
-                        f32(blue[i]) - no_blue,
-                        f32(red[i]) - no_red,
-                    )
+                    work[GREEN + shared * i + k] = f32(blue[i]) - no_blue
+                    work[BLUE + shared * i + k] = f32(red[i]) - no_red
             for i in range(count):
                 work[RED + i], work[GREEN + i], work[BLUE + i] = _times(
                     to_rgb, f32(luma[i]) - black, work[GREEN + i], work[BLUE + i]

@@ -102,7 +102,7 @@ def _pack(source: Pixels, lifted: Pixels, start: int, pixel: tuple[int, ...], nu
             red, green, blue = packed[corner, y], packed[4 + corner, y], packed[8 + corner, y]
             for x in range(packed.shape[2]):
                 i = 2 * channels * x
-                r, g, b = (np.float32(bright[i]), np.float32(bright[i + step]), np.float32(bright[i + 2 * step]))
+                r, g, b = np.float32(bright[i]), np.float32(bright[i + step]), np.float32(bright[i + 2 * step])
                 red[x], green[x], blue[x] = r * twice - CENTRE, g * twice - CENTRE, b * twice - CENTRE
                 after[x] += r + g + b
                 before[x] += np.float32(dark[i]) + np.float32(dark[i + step]) + np.float32(dark[i + 2 * step])

@@ -4,7 +4,7 @@ import numpy as np
 
 from daylit.compiled import read_only
 from daylit.pixels import kernel
-from daylit.pixels.grid import DEPTH
+from daylit.pixels.grid import DEPTH, GAIN_CHANNELS
 from daylit.pixels.spaces import SRGB, ColourSpace
 from daylit.pixels.types import Floats, Pixels, full_scale
 from daylit.pixels.ycbcr import Planes
@@ -20,16 +20,23 @@ def _hinge_weights() -> Floats:
 HINGE_WEIGHTS = _hinge_weights()
 
 
+def _hinges(grid: Floats) -> Floats:
+    nodes = np.ascontiguousarray(grid.transpose(2, 3, 0, 1), np.float32).reshape(-1, DEPTH)
+    return (nodes @ HINGE_WEIGHTS).reshape(grid.shape[2], -1)
+
+
 class Painter:
     """Applies `grid` after `balance`, a matrix on linear sRGB, to pixels in `space`. Threads may share one."""
 
     def __init__(self, grid: Floats, balance: Floats | None = None, space: ColourSpace = SRGB) -> None:
-        nodes = np.ascontiguousarray(grid.transpose(2, 3, 0, 1), np.float32).reshape(-1, DEPTH)
         matrices = np.stack([np.eye(3), space.matrix, np.linalg.inv(space.matrix)])
         if balance is not None:
             matrices[0] = matrices[2] @ balance @ matrices[1]
+        # Slicing is most of the work, so equal lights are sliced once, and plain grey is spared the saturation.
+        alike = len(grid) == GAIN_CHANNELS and (grid[:3] == grid[1]).all()
+        grid = grid[1::2] if alike else grid
         plan = kernel.Plan(
-            hinges=(nodes @ HINGE_WEIGHTS).reshape(grid.shape[2], -1),
+            hinges=_hinges(grid),
             matrices=matrices.astype(np.float32),
             top_gain=np.float32(0 if balance is None else max(matrices[0].sum(1).max(), 1)),
             peak=np.float32(space.peak),
@@ -37,7 +44,9 @@ class Painter:
             curve=kernel.LINEAR if space.unbounded else kernel.SRGB_CURVE if space.curve is None else kernel.TABLE,
         )
         tables = np.empty((2, 0), np.float32) if space.tables is None else space.tables
-        self._arguments = (plan, (0,) * len(grid), None if space is SRGB else tables)
+        self._for_colour = self._for_grey = (plan, (0,) * len(grid), None if space is SRGB else tables)
+        if alike and balance is None and space is SRGB:
+            self._for_grey = (plan._replace(hinges=_hinges(grid[:1])), (0,), None)
 
     def paint(self, rows: Pixels, out: Pixels, top: int = 0, height: int | None = None) -> None:
         """Correct N×W×C `rows`, which start at row `top` of `height`, into `out`, a contiguous array like them."""
@@ -46,10 +55,11 @@ class Painter:
             self.paint(rows.astype(np.float32), single, top, height)
             out[:] = single
             return
+        arguments = self._for_colour if rows.shape[2] >= 3 else self._for_grey
         kernel.correct_rows(
             read_only(contiguous(rows)).reshape(len(rows), -1), out.reshape(len(rows), -1), (0,) * rows.shape[2],
             np.float32(full_scale(rows.dtype)), top, height or len(rows),
-            *self._arguments, kernel.work_buffer(self._arguments[0]),
+            *arguments, kernel.work_buffer(arguments[0]),
         )  # fmt: skip
 
     def painted(self, pixels: Pixels) -> Pixels:
@@ -64,7 +74,7 @@ class Painter:
         kernel.correct_planes(
             tuple(map(read_only, source.arrays)), out.arrays, source.width, top, bottom,
             (0,) * coding.across, coding.down, coding.numbers, np.float32(coding.most),
-            *self._arguments, kernel.work_buffer(self._arguments[0]), np.empty((2, source.width), np.float32),
+            *self._for_colour, kernel.work_buffer(self._for_colour[0]), np.empty((2, source.width), np.float32),
         )  # fmt: skip
 
 

@@ -63,16 +63,20 @@ def glimpse(pixels: Rows, size: int) -> Floats:
     return thumbnail(take_rows(pixels, sample_positions(pixels.shape[0], size)), size)
 
 
+def cover_hidden(small: Floats, alpha: Floats) -> None:
+    """Paint a thumbnail's transparent pixels its mean colour. What lies under them is no evidence of the light."""
+    hidden = alpha < 0.5
+    if hidden.any() and not hidden.all():
+        small[hidden] = small[~hidden].mean(0)
+
+
 def survey(pixels: Rows, space: ColourSpace = SRGB, orientation: int = 1, size: int = SIZE) -> Survey:
     """Survey stored pixels."""
     height, _, channels = pixels.shape
     rows = take_rows(pixels, sample_positions(height, size))
     small = np.clip(space.to_srgb(thumbnail(rows, size)), 0, 1)
     if channels % 2 == 0:
-        # What lies under transparent pixels is often black, and is no evidence of the light.
-        hidden = thumbnail(rows[..., -1:], size)[..., 0] < 0.5
-        if hidden.any() and not hidden.all():
-            small[hidden] = small[~hidden].mean(0)
+        cover_hidden(small, thumbnail(rows[..., -1:], size)[..., 0])
     measurable = height >= PATCH and space.is_perceptual
     noise = measure_noise(take_rows(pixels, patch_positions(height))) if measurable else 0.0
     return Survey(np.ascontiguousarray(upright(small, orientation)), noise, channels >= 3)

@@ -30,10 +30,8 @@ def _compare(plane: Pixels, past: Floats, signed: Floats, unsigned: Floats, colu
         for block in range(signed.shape[1]):
             left, right = 2 * BLOCK * block, min(2 * BLOCK * (block + 1), past.shape[1])
             share = f32(1 / ((right - left) * (bottom - top)))
-            signed[row, block], unsigned[row, block] = (
-                abs(total[left:right].sum()) * share,
-                size[left:right].sum() * share,
-            )
+            signed[row, block] = abs(total[left:right].sum()) * share
+            unsigned[row, block] = size[left:right].sum() * share
 
 
 @compiled
