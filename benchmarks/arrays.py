@@ -103,8 +103,8 @@ def illuminant(folder: Path) -> None:
     """Time the shipped illuminant network against the paper's features alone. This downloads VGG16."""
     import torch
 
-    from daylit.cli.options import VGG16
     from daylit.nn.vgg import DeepFeatures
+    from daylit.settings import VGG16
     from daylit.training.hub import pretrained_weights
     from daylit.training.structured.features import prepare
 

@@ -30,10 +30,8 @@ def photo(megapixels: float, stops: float = -1.5, light: tuple[float, ...] = (1,
     """Return a photo that is too dark, with grain of `noise` levels. By default it needs a lift but no denoising."""
     small = from_unit(to_srgb(to_linear(data.astronaut() / 255) * light * 2.0**stops), np.uint16)
     width, height = SHAPES[megapixels]
-    large, grain = (
-        cv2.resize(small, (width, height)),
-        np.random.default_rng(0).normal(0.5, noise, (97, width, 3)).astype(np.float32),
-    )
+    large = cv2.resize(small, (width, height))
+    grain = np.random.default_rng(0).normal(0.5, noise, (97, width, 3)).astype(np.float32)
     out = np.empty(large.shape, np.uint8)
     for top in range(0, height, len(grain)):
         band = large[top : top + len(grain)]

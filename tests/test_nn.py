@@ -9,6 +9,7 @@ from helpers import dark, gap, good, lit
 
 import daylit
 from daylit import nn
+from daylit.nn.curves import Curves, node_shares
 from daylit.nn.tensors import on_device
 from daylit.pixels.types import from_unit, to_unit
 
@@ -57,6 +58,28 @@ def test_the_slice_has_true_gradients(channels):
     assert torch.autograd.gradcheck(nn.Slice(), (grid, image))
 
 
+@pytest.mark.parametrize("wanted", [0.12, 0.3, 0.5])
+def test_lifted_curves_rise_and_give_the_wanted_mean(wanted):
+    torch.manual_seed(0)
+    srgb, curves = torch.from_numpy(to_unit(dark((8, 8)))).permute(2, 0, 1)[None], Curves()
+    weights = node_shares(srgb) * srgb.mean(1, keepdim=True) / 64
+    light = curves(curves.lifted(0.3 * torch.randn(1, 8, 8, 8), weights, torch.full((1, 1, 1, 1), wanted)))
+    assert (curves.levels / light).diff(dim=1).min() > 0
+    grid = torch.stack([light, light, light, torch.ones_like(light)], 1)
+    assert nn.apply_grid(grid, srgb).mean().item() == pytest.approx(wanted, abs=0.02)
+
+
+def test_a_camera_s_estimate_moves_to_a_known_light_only_if_one_is_near():
+    network, scene = nn.CameraNet().eval(), torch.rand(1, 3, 64, 64, generator=torch.manual_seed(0)) + 0.1
+    with torch.no_grad():
+        alone = network(scene)
+        network.remember(alone * torch.tensor([2, 1, 0.5]))
+        assert torch.allclose(network(scene), alone, atol=1e-5)
+        near = alone * torch.tensor([1.04, 1, 0.97])
+        network.remember(near.expand(20, 3))
+        assert torch.allclose(network(scene), near / near.norm(), atol=1e-3)
+
+
 def test_the_enhancer_matches_the_exported_model_and_can_be_tuned():
     shots = [lit(good(), -2.5), lit(good(), -1, (1, 0.55, 0.2))]
     enhancer = nn.Enhancer()
@@ -64,13 +87,15 @@ def test_the_enhancer_matches_the_exported_model_and_can_be_tuned():
     for shot, result in zip(shots, results.detach().permute(0, 2, 3, 1).numpy(), strict=True):
         assert gap(from_unit(result), daylit.fix(shot, denoise=0)).max() < 1.5
     results.mean().backward()
-    assert enhancer.exposure.whole.weight.grad.abs().sum() > 0
+    assert enhancer.exposure.whole.out.weight.grad.abs().sum() > 0
 
 
 @pytest.mark.parametrize("channels", [1, 3, 4])
 def test_the_device_path_matches_the_kernel(channels):
     noisy = lit(good(), -4, (1, 0.6, 0.3), noise=3)[:301, :403]
     pixels = np.dstack([noisy, np.full_like(noisy[..., :1], 255)])[..., :channels].copy()
+    if channels == 4:
+        pixels[:150] = 0
     result = (
         on_device(daylit.Corrector().on("cpu"), torch.from_numpy(pixels).permute(2, 0, 1), {}).permute(1, 2, 0).numpy()
     )

@@ -63,6 +63,26 @@ def test_a_night_sky_stays_dark():
     assert daylit.fix(night)[:100].mean() < 50
 
 
+def test_a_dark_room_with_a_window_is_not_taken_for_a_night():
+    room = lit(good("coffee"), -5).copy()
+    room[:150] = room.mean() * 0.8
+    room[:220, 420:520] = 250
+    assert daylit.fix(room)[220:].mean() > 3 * room[220:].mean()
+
+
+def test_a_large_lift_gives_a_grey_photo_no_colour():
+    grey = lit(np.dstack([data.camera()] * 3), -7)
+    result = daylit.fix(grey, denoise=0)
+    assert result.mean() > 7 * grey.mean()
+    assert np.ptp(result, axis=2).max() <= 1
+
+
+@pytest.mark.parametrize("colour", [(1, 0.45, 0.02), (0.05, 0.55, 0.9), (0.7, 0.05, 0.15)])
+def test_a_picture_of_one_strong_colour_keeps_it(colour):
+    wall = (data.brick()[..., None] * np.array(colour) * 1.2).astype(np.uint8)
+    assert (daylit.estimate(wall).illuminant == 1).all()
+
+
 def test_denoising_removes_most_of_the_lifted_noise():
     noisy = lit(good(), -4, noise=3)
     correction = daylit.estimate(noisy)

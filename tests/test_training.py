@@ -173,7 +173,7 @@ def test_the_shipped_recipes_run_and_their_files_work(data, tmp_path, monkeypatc
     from daylit.training import cast_task
 
     def shipped_encoder(encoder, source):
-        encoder.load_state_dict(nn.pretrained("exposure").scene.encoder.state_dict())
+        encoder.load_state_dict(nn.pretrained("exposure").encoder.state_dict())
 
     for module in (exposure_recipes, cast_task):
         monkeypatch.setattr(module, "load_mobilenet", shipped_encoder)

@@ -2,6 +2,7 @@
 
 import copy
 import os
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,17 +13,21 @@ from daylit.models.network import load
 from daylit.models.rendering import Rendering
 from daylit.models.white_balance import find_cast
 from daylit.pixels import grid as grids
+from daylit.pixels.adaptation import adaptation_matrix
 from daylit.pixels.arrays import as_pixels
+from daylit.pixels.painter import Painter
 from daylit.pixels.spaces import ColourSpace
 from daylit.pixels.survey import Rows, Survey, survey
+from daylit.pixels.transfer import LUMINANCE
 from daylit.pixels.types import Floats, highest
 from daylit.settings import FileOptions, Options, check_device
-from daylit.threads import budget
+from daylit.threads import budget, side_by_side
 
 if TYPE_CHECKING:
     from daylit.nn.device import Device
 
 ModelPath = str | os.PathLike[str] | None
+DEFAULTS = FileOptions()
 
 
 class ArrayCorrector:
@@ -38,7 +43,7 @@ class ArrayCorrector:
         **options: Any,
     ) -> None:
         self.threads, self.device = budget(threads), check_device(device)
-        self.options = FileOptions().changed(**options)
+        self.options = DEFAULTS.changed(**options)
         self.network = load("exposure", model)
         self.denoiser = load("denoise", denoiser) if denoiser else None
         #: What runs the networks and the pixel pass, if not ONNX Runtime and Numba.
@@ -84,20 +89,29 @@ class ArrayCorrector:
         # A look was learnt from inputs as they were. It sets the colour itself, and is for every picture.
         is_look = self.network.metadata["training"].get("sets_colour")
         is_graphic = not is_look and seen.is_graphic
+        choice = "off" if options.white_balance == "auto" and (is_look or is_graphic) else options.white_balance
+        grid = grids.neutral() if is_graphic else None
         if light is None:
-            choice = "off" if options.white_balance == "auto" and (is_look or is_graphic) else options.white_balance
-            light = find_cast(seen, choice, self.backend.network if self.backend else None)
-        grid = grids.neutral()
-        if not is_graphic:
-            thumbnail = self.balanced(seen.thumbnail, light, options)
-            grid = self.network(thumbnail.transpose(2, 0, 1)).round(5)  # which keeps saved corrections short
+            cast = partial(find_cast, seen, choice, self.backend.network if self.backend else None)
+            if choice == "auto" and self.threads > 1 and not self.backend:
+                # Most photos have no cast, so a second thread need not wait to hear of one.
+                light, as_it_is = side_by_side([cast, partial(self._grid, seen.thumbnail)], self.threads)
+                grid = as_it_is if (light == 1).all() else None
+            else:
+                light = cast()
+        if grid is None:
+            grid = self._grid(self.balanced(seen.thumbnail, light, options))
         return Correction(grid, light, seen.noise, options.adjustments, self.denoiser)
+
+    def _grid(self, thumbnail: Floats) -> Floats:
+        return self.network(thumbnail.transpose(2, 0, 1)).round(5)  # which keeps saved corrections short
 
     @staticmethod
     def balanced(thumbnail: Floats, light: Floats, options: Options) -> Floats:
         """Return a thumbnail with `light` divided out."""
         if (light == 1).all():
             return thumbnail
-        result = Correction(grids.neutral(), light).adjust(adaptation=options.adaptation).rendering(thumbnail).whole()
+        balance = adaptation_matrix(light, options.adaptation) / (light @ LUMINANCE)
+        result = Painter(grids.neutral()[..., :2, :2], balance).painted(thumbnail)
         result[..., 3] = np.clip(thumbnail[..., 3] + highest(result) - highest(thumbnail), 0, 1)
         return result

@@ -17,6 +17,8 @@ CLASSICAL_METHODS = (
     "weighted-grey-edge", "bright-pixels", "grey-pixel", "gamut-mapping",
 )  # fmt: skip
 WHITE_BALANCE_NAMES = ("auto", "off", "as-shot", *CLASSICAL_METHODS)
+#: The weights that both papers' models start from, on Hugging Face.
+VGG16 = "timm/vgg16.tv_in1k"
 
 #: The formats that a photo can be written in, by every extension that names one.
 PHOTO_FORMATS = {

@@ -26,7 +26,7 @@ class Stream:
     def __init__(self, fps: float = 30, model: ModelPath = None, threads: int | None = None, **options: Any) -> None:
         if not (isinstance(fps, int | float) and 0 < fps <= 10_000):
             raise OptionError(f"fps must be a number above 0, not {fps!r}")
-        self._corrector, self._options, self._fps = (ArrayCorrector(model, threads), Options().changed(**options), fps)
+        self._corrector, self._options, self._fps = ArrayCorrector(model, threads), Options().changed(**options), fps
         self.reset()
 
     def reset(self) -> None:

@@ -39,6 +39,13 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(available(), thread_name_prefix="daylit")
 
 
+def side_by_side(works: list[Callable[[], Item]], threads: int) -> list[Item]:
+    """Return the result of each of `works`, which share `threads` as in `for_each`."""
+    results: dict[int, Item] = {}
+    for_each(lambda index: results.update({index: works[index]()}), range(len(works)), threads)
+    return [results[index] for index in range(len(works))]
+
+
 def for_each(work: Callable[[Item], object], items: Iterable[Item], threads: int) -> None:
     """Call `work` on every item, on at most `threads` threads, of which the caller's is one."""
     pending = list(items)

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from daylit.cli.options import (
-    VGG16,
     AsJson,
     Denoiser,
     Device,
@@ -21,7 +20,7 @@ from daylit.cli.options import (
 )
 from daylit.cli.output import complain, print_scores
 from daylit.errors import needs_extra
-from daylit.settings import Options
+from daylit.settings import VGG16, Options
 
 app = typer.Typer(no_args_is_help=True, help="Score a model.")
 

@@ -21,7 +21,6 @@ Labels = Annotated[Path | None, typer.Option(help="A CSV with the columns file, 
 Encoding = Annotated[str, typer.Option(help="Whether 8-bit pictures are linear or srgb; auto tells from the labels.")]
 Weights = Annotated[str, typer.Option(help="VGG or AlexNet weights: a Hugging Face name or a safetensors file.")]
 Steps = Annotated[int | None, typer.Option(min=1, help="Training steps. By default, the recipe's.")]
-VGG16 = "timm/vgg16.tv_in1k"
 
 
 def with_options(kind: type[Options]) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from daylit.cli.options import VGG16, Device, Encoding, Inputs, Labels, Steps, Targets, Weights
+from daylit.cli.options import Device, Encoding, Inputs, Labels, Steps, Targets, Weights
 from daylit.errors import needs_extra
+from daylit.settings import VGG16
 
 app = typer.Typer(no_args_is_help=True, help="Train a model.")
 

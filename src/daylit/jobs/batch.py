@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from daylit.atomic import sweep
 from daylit.jobs.ledger import Ledger, stamp
 from daylit.jobs.memory import megapixels_in, usable_memory, workers_in
-from daylit.jobs.outcome import Job, Outcome, Task
+from daylit.jobs.outcome import Job, Outcome, Progress, Task
 from daylit.jobs.plan import Plan
 from daylit.jobs.workers import Crash, in_workers
 from daylit.media.sniff import VIDEO_EXTENSIONS, extension
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from daylit.correction import Correction
 
 Report = Callable[[Outcome], None]
-Progress = Callable[[float], None]
 CRASHED = "its decoder crashed, or ran out of memory"
 
 

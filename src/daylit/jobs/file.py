@@ -12,12 +12,10 @@ from daylit.atomic import replacing
 from daylit.corrector import ArrayCorrector
 from daylit.errors import ContentError, DaylitError, FileError, OptionError, TooLargeError, naming, needs_extra
 from daylit.jobs.naming import format_for
-from daylit.jobs.outcome import Job, Outcome, Task
+from daylit.jobs.outcome import Job, Outcome, Progress, Task
 from daylit.jobs.photo import fix_photo, kind_of
 from daylit.media import movie_scrub, xmp
 from daylit.media.sniff import HEAD, extension, is_live_photo_movie, sniff
-
-Progress = Callable[[float], None]
 
 
 def corrector_for(job: Job) -> ArrayCorrector:
@@ -63,20 +61,10 @@ def run(task: Task, job: Job, corrector: ArrayCorrector, progress: Progress | No
         else:
             kind_of(head, task.source.name)  # so that a large file of another kind is not read whole
             options = options.changed(format=format_for(task, options.format))
-            fixed = fix_photo(
-                task.source.read_bytes(),
-                task.source.name,
-                corrector,
-                options,
-                task.correction,
-                job.previews,
-                not job.dry_run,
-            )
-            destination = task.destination if fixed.format else task.fallback
-            data, outcome = (
-                fixed.data,
-                Outcome(task.source, destination, fixed.status, fixed.note, fixed.change, previews=fixed.previews),
-            )
+            data, name = task.source.read_bytes(), task.source.name
+            fixed = fix_photo(data, name, corrector, options, task.correction, job.previews, encode=not job.dry_run)
+            data, destination = fixed.data, task.destination if fixed.format else task.fallback
+            outcome = Outcome(task.source, destination, fixed.status, fixed.note, fixed.change, previews=fixed.previews)
     return _deliver(task, job, outcome, lambda temporary: temporary.write_bytes(data))
 
 

@@ -1,5 +1,6 @@
 """What is to be done to one file, and what came of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     from daylit.correction import Correction
 
 Status = Literal["corrected", "converted", "copied", "up to date", "skipped", "failed"]
+#: Is told the share of a video that is done.
+Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True)

@@ -47,14 +47,10 @@ class Fixed:
 def kind_of(data: bytes, name: str) -> str:
     """Name the format of a photo's bytes."""
     kind = sniff(data[:HEAD], name)
-    if kind is None or kind == "video":
-        raise ContentError(
-            "the file is empty"
-            if not data
-            else "a video, not a photo"
-            if kind
-            else "not a photo or a video that daylit can read"
-        )
+    if kind is None:
+        raise ContentError("not a photo or a video that daylit can read" if data else "the file is empty")
+    if kind == "video":
+        raise ContentError("a video, not a photo")
     return "raw" if kind == "tiff" and raw.is_sensor_data(data) else kind
 
 

@@ -88,7 +88,7 @@ class Plan:
             if self.named_output:
                 task = Task(source, self.named_output, self.named_output.with_suffix(source.suffix))
             else:
-                folder, own = (self.output or source.parent, source.name if self.output else beside(source.name))
+                folder, own = self.output or source.parent, source.name if self.output else beside(source.name)
                 task = _claim(source, folder, own, self.format, taken[str(folder)])
             yield task
             if extension(source.name) in (*SIDECARS, "") or not source.is_file():

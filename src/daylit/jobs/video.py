@@ -2,7 +2,6 @@
 
 import shutil
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,12 @@ import numpy as np
 from daylit.correction import Correction
 from daylit.corrector import ArrayCorrector
 from daylit.errors import ContentError, OptionError
-from daylit.jobs.outcome import Status, Task
+from daylit.jobs.outcome import Progress, Status, Task
 from daylit.media.photo import check_size
 from daylit.media.sniff import extension
-from daylit.media.video import CONTAINERS, Sink, Source, open_sink, open_source
 from daylit.media.video_coding import blank_like, has_alpha, planes_of, space_of, workable
+from daylit.media.video_sink import CONTAINERS, Encoding, Sink, open_sink
+from daylit.media.video_source import Source, open_source
 from daylit.models.rendering import BAND
 from daylit.pixels import grid as grids
 from daylit.pixels.orientation import orientation_of, upright
@@ -31,7 +31,7 @@ LOOK_AHEAD = 12
 
 
 class _Clip:
-    """Corrects one clip's frames. `change` is the mean change so far, in 8-bit levels of luma."""
+    """Corrects one clip's frames. `total_change` sums each one's mean change, in 8-bit levels of luma."""
 
     def __init__(
         self, source: Source, sink: Sink, corrector: ArrayCorrector, options: FileOptions, fixed: Correction | None
@@ -85,10 +85,8 @@ class _Clip:
 
         for_each(clean, range(3), threads if amount else 1)
         before, after = (side.visible(0)[::16, ::16].astype(np.float32) for side in (source, out))
-        self.frames, self.total_change = (
-            self.frames + 1,
-            self.total_change + 255 * float(np.abs(after - before).mean()) / out.coding.most,
-        )
+        self.frames += 1
+        self.total_change += 255 * float(np.abs(after - before).mean()) / out.coding.most
         self.sink.encode(made, original)
 
 
@@ -102,7 +100,7 @@ def fix_video(
     name: str,
     corrector: ArrayCorrector,
     options: FileOptions,
-    progress: Callable[[float], None] | None,
+    progress: Progress | None,
 ) -> tuple[Status, str, float]:
     """Write the clip to `temporary`, as the container that `name` asks for. Return status, note and change."""
     if corrector.backend:
@@ -110,7 +108,7 @@ def fix_video(
     same_container = extension(name) == extension(task.source.name)
     if not (same_container or extension(name) in CONTAINERS):
         raise OptionError(f"{name}: a video's name must end in one of {', '.join(CONTAINERS)}")
-    encoding = (options.codec, options.quality, corrector.threads)
+    encoding = Encoding(options.codec, options.quality, corrector.threads)
     with (
         open_source(task.source, corrector.threads) as source,
         open_sink(temporary, name, source, options.strip, encoding) as sink,
@@ -137,10 +135,5 @@ def fix_video(
     with open_source(task.source, 1) as source, open_sink(temporary, name, source, True, None) as sink:
         for packet in source.packets():
             sink.copy(packet)
-    return (
-        "copied",
-        "; ".join(
-            ["needs no visible change", "location and camera removed", *(f"left out: {part}" for part in sink.left_out)]
-        ),
-        0.0,
-    )
+    notes = ["needs no visible change", "location and camera removed", *(f"left out: {part}" for part in sink.left_out)]
+    return "copied", "; ".join(notes), 0.0

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from daylit.errors import ContentError
-from daylit.media import exif, heif, jpeg, jxl, png, raw, tiff, vips, webp, xmp
+from daylit.media import exif, heif, jpeg, jxl, png, profiles, raw, tiff, webp, xmp
 from daylit.media.photo import Metadata, Photo, UnchangeableError
 from daylit.models.rendering import Rendering
 from daylit.pixels.orientation import upright
 from daylit.pixels.spaces import SRGB
-from daylit.pixels.types import from_unit, full_scale, to_unit
+from daylit.pixels.types import colours, from_unit, full_scale, to_unit
 from daylit.settings import PHOTO_FORMATS, WhiteBalance
 
 
@@ -41,7 +41,7 @@ FORMATS = {
     "avif": Format(heif, heif.create_avif, "image/avif", codes=True),
     "jxl": Format(jxl, jxl.create, "image/jxl"),
 }
-#: libvips' own profile for the H.273 primaries of Display P3.
+#: The H.273 code of the only primaries besides sRGB's that libvips has a profile for.
 DISPLAY_P3 = 12
 
 
@@ -61,37 +61,17 @@ def read(data: bytes, kind: str, max_megapixels: float, white_balance: WhiteBala
 
 def convert(photo: Photo, picture: Rendering, to: str, quality: float | None) -> tuple[bytes, list[str]]:
     """Write `picture` in another format with the photo's metadata. Also list what that format could not take."""
-    target, metadata, lost = FORMATS[to], photo.metadata, list(photo.extras)
+    target, lost = FORMATS[to], list(photo.extras)
     pixels, orientation = picture.whole(), photo.orientation
     if pixels.shape[2] % 2 == 0 and not target.alpha:
         if (pixels[..., -1] < full_scale(pixels.dtype)).any():
             raise ContentError("it has transparency, which JPEG cannot hold; choose png, webp or avif")
         pixels = pixels[..., :-1]
-    if (
-        photo.inks is not None
-        or (to == "jxl" and photo.space is SRGB)
-        or (to == "webp" and metadata.icc[16:20] == b"GRAY")
-    ):
-        metadata = replace(metadata, icc=b"")
-    needs_codes = metadata.codes and photo.space is not SRGB and (photo.space.is_hdr or not metadata.icc)
-    if (
-        needs_codes
-        and not target.codes
-        and not photo.space.is_hdr
-        and metadata.codes
-        and metadata.codes[0] == DISPLAY_P3
-    ):
-        metadata = replace(metadata, icc=vips.built_in_profile("p3"))
-    elif (needs_codes and not target.codes) or (photo.space.unbounded and to != "tiff"):
+    if (metadata := _colour_tags(photo, to)) is None:
         lost.append("range and gamut beyond sRGB")
-        values = to_unit(pixels)
-        colours = slice(3 if values.shape[2] >= 3 else 1)
-        values[..., colours] = photo.space.to_srgb(values[..., [0, 1, 2] if colours.stop == 3 else [0, 0, 0]])[
-            ..., colours
-        ]
-        pixels, metadata = from_unit(values, np.uint16), replace(metadata, icc=b"", codes=None)
-    if not needs_codes:
-        metadata = replace(metadata, codes=None)
+        values, count = to_unit(pixels), 3 if pixels.shape[2] >= 3 else 1
+        values[..., :count] = photo.space.to_srgb(colours(values))[..., :count]
+        pixels, metadata = from_unit(values, np.uint16), replace(photo.metadata, icc=b"", codes=None)
     if not np.can_cast(pixels.dtype, target.deepest):
         pixels = np.concatenate([from_unit(to_unit(band), target.deepest) for band in np.array_split(pixels, 16)])
     if not target.turned_by_exif:
@@ -100,6 +80,22 @@ def convert(photo: Photo, picture: Rendering, to: str, quality: float | None) ->
         lost.append("IPTC records")
     finished = Rendering(pixels, threads=picture.threads)
     block = exif.refreshed(exif.oriented(metadata.exif, orientation), finished)
-    return target.create(
-        finished, replace(metadata, exif=block, xmp=xmp.oriented(metadata.xmp, orientation)), quality
-    ), lost
+    metadata = replace(metadata, exif=block, xmp=xmp.oriented(metadata.xmp, orientation))
+    return target.create(finished, metadata, quality), lost
+
+
+def _colour_tags(photo: Photo, to: str) -> Metadata | None:
+    """Return the photo's metadata with its colour space named in a way that `to` can hold, if there is one."""
+    metadata, space = photo.metadata, photo.space
+    if space.unbounded and to != "tiff":
+        return None
+    is_grey = metadata.icc[16:20] == b"GRAY"
+    if photo.inks is not None or (to == "jxl" and space is SRGB) or (to == "webp" and is_grey):
+        metadata = replace(metadata, icc=b"")
+    if not metadata.codes or space is SRGB or (metadata.icc and not space.is_hdr):
+        return replace(metadata, codes=None)
+    if FORMATS[to].codes:
+        return metadata
+    if metadata.codes[0] == DISPLAY_P3 and not space.is_hdr:
+        return replace(metadata, icc=profiles.built_in_profile("p3"))
+    return None

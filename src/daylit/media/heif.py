@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from daylit.media import exif, heif_items, vips, xmp
+from daylit.media import exif, heif_items, profiles, xmp
 from daylit.media.boxes import boxes
 from daylit.media.heif_coding import AV1, CONFIGURATION, HEVC, Coding
 from daylit.media.heif_items import Heif
@@ -75,7 +75,7 @@ def read(data: bytes, max_megapixels: float) -> Photo:
     return Photo(
         data,
         pixels,
-        vips.space_of(icc) if icc and not space.is_hdr else space,
+        profiles.space_of(icc) if icc and not space.is_hdr else space,
         orientation_of(corners),
         metadata,
         extras,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from daylit.errors import ContentError, needs_extra
-from daylit.media import vips
+from daylit.media import decoding, vips
 from daylit.pixels.types import Pixels, from_unit, to_unit
 
 HEVC, AV1 = b"hvc1", b"av01"
@@ -41,7 +41,7 @@ class Coding:
     def decode(self, data: bytes, max_megapixels: float) -> Pixels:
         """Decode a file's primary picture."""
         if self.codec == AV1:
-            pixels = vips.read(data, "heifload", max_megapixels, unlimited=True).pixels[:]
+            pixels = decoding.read(data, "heifload", max_megapixels, unlimited=True).pixels[:]
         else:
             try:
                 pixels = np.atleast_3d(np.asarray(_pillow_heif().open_heif(data, convert_hdr_to_8bit=False)))
@@ -73,10 +73,11 @@ class Coding:
             )
         height, width, channels = pixels.shape
         mode = ("L", "LA", "RGB", "RGBA")[channels - 1] + (";16" if self.bits > 8 else "")
-        file, library = io.BytesIO(), _pillow_heif()
-        library.options.SAVE_HDR_TO_12_BIT = self.bits > 10
-        chroma = {"chroma": (420, 420, 422, 444)[self.chroma]} if channels >= 3 else {}
-        library.encode(mode, (width, height), pixels.tobytes(), file, quality=level, enc_params=dict(X265), **chroma)
+        depth = 12 if self.bits > 10 else 10  # of deep samples
+        file, settings = io.BytesIO(), {"quality": level, "enc_params": dict(X265), "bit_depth": depth}
+        if channels >= 3:
+            settings["chroma"] = (420, 420, 422, 444)[self.chroma]
+        _pillow_heif().encode(mode, (width, height), pixels.tobytes(), file, **settings)
         return file.getvalue()
 
 

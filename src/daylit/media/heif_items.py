@@ -131,7 +131,7 @@ def parse(data: bytes) -> Heif:
     reader, version = _versioned(data, parts[b"iinf"])
     for entry in boxes(data, reader.at + (4 if version else 2), reader.end):
         reader, version = _versioned(data, entry)
-        number, _, type = (reader.number(4 if version > 2 else 2), reader.number(2), reader.number(4).to_bytes(4))
+        number, _, type = reader.number(4 if version > 2 else 2), reader.number(2), reader.number(4).to_bytes(4)
         file.items[number] = Item(type, data[entry.start : entry.end])
     if b"iref" in parts:
         reader, version = _versioned(data, parts[b"iref"])
@@ -171,20 +171,16 @@ def _read_properties(file: Heif, data: bytes, container: Box) -> None:
 
 def _read_data(file: Heif, data: bytes, parts: dict[bytes, Box]) -> None:
     reader, version = _versioned(data, parts[b"iloc"])
-    (offset_size, length_size), (base_size, index_size) = (divmod(reader.number(1), 16), divmod(reader.number(1), 16))
+    (offset_size, length_size), (base_size, index_size) = divmod(reader.number(1), 16), divmod(reader.number(1), 16)
     total = 0
     for _ in range(reader.number(4 if version > 1 else 2)):
         item = file.items[reader.number(4 if version > 1 else 2)]
-        method, elsewhere, base = (reader.number(2 if version else 0) & 15, reader.number(2), reader.number(base_size))
+        method, elsewhere, base = reader.number(2 if version else 0) & 15, reader.number(2), reader.number(base_size)
         if method > 1 or elsewhere:
             raise ContentError("its data lies in other items or files, which is not supported")
         item.inline, base = method == 1, base + (parts[b"idat"].inside if method else 0)
         for _ in range(reader.number(2)):
-            _, offset, length = (
-                reader.number(index_size if version else 0),
-                reader.number(offset_size),
-                reader.number(length_size),
-            )
+            _, offset, length = map(reader.number, (index_size if version else 0, offset_size, length_size))
             item.extents.append(slice(base + offset, base + offset + length if length else len(data)))
             total += abs(item.extents[-1].stop - item.extents[-1].start) + 1
             if item.extents[-1].stop > len(data) or total > 4 * len(data):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from daylit.errors import ContentError
-from daylit.media import exif, iptc, jpeg_coding, vips, xmp
+from daylit.media import decoding, exif, iptc, jpeg_coding, profiles, vips, xmp
 from daylit.media.jpeg_segments import (
     APP0,
     APP1,
@@ -56,11 +56,11 @@ def read(data: bytes, max_megapixels: float) -> Photo:
     plain = replace(parts, metadata=[s for s in parts.metadata if any(s.starts(*kind) for kind in wanted)], trailer=[])
     spill = width * height > HELD_PIXELS and vips.has_threads()
     try:
-        photo = vips.read(bytes(plain), "jpegload", max_megapixels, spill, fail_on="warning", unlimited=True)
+        photo = decoding.read(bytes(plain), "jpegload", max_megapixels, spill, fail_on="warning", unlimited=True)
     except ContentError as error:
         if "premature end" in str(error) or "bad " in str(error):
             raise
-        photo = vips.read(bytes(plain), "jpegload", max_megapixels, spill, unlimited=True)
+        photo = decoding.read(bytes(plain), "jpegload", max_megapixels, spill, unlimited=True)
     extras = {
         "gain map or depth map": any(piece.number and piece.role not in PREVIEWS for piece in parts.trailer),
         "motion video": any(b"ftyp" in piece.data for piece in parts.trailer if not piece.number),
@@ -72,7 +72,7 @@ def read(data: bytes, max_megapixels: float) -> Photo:
 def repaint(photo: Photo, picture: Rendering, quality: float | None) -> bytes:
     """Return the file with new pixels and new previews."""
     source = parse(photo.data)
-    samples = picture if photo.inks is None else Rendering(vips.to_inks(photo, picture))
+    samples = picture if photo.inks is None else Rendering(profiles.to_inks(photo, picture))
     trailer = [_refreshed(piece, picture) if piece.role in PREVIEWS else piece for piece in source.trailer]
     parts = replace(_with_pixels(source, samples, quality), trailer=trailer)
     return bytes(parts.edited(APP1, EXIF, lambda block: exif.refreshed(block, picture)))

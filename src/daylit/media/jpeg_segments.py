@@ -15,7 +15,7 @@ START, END = b"\xff\xd8", b"\xff\xd9"
 APP0, APP1, APP2, APP13, APP14, COMMENT, SCAN, QUANTISATION = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xFE, 0xDA, 0xDB
 #: The markers that start a frame, and of those the progressive ones.
 FRAMES, PROGRESSIVE = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}, (0xC2, 0xCA)
-EXIF, XMP, EXTENDED_XMP = (b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0")
+EXIF, XMP, EXTENDED_XMP = b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 ICC, MPF = b"ICC_PROFILE\0", b"MPF\0"
 #: The most bytes in one segment, and the field of a multi-picture header that lists the pictures.
 LARGEST, PICTURE_LIST = 65533, 0xB002

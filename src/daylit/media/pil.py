@@ -12,7 +12,7 @@ def how_to_show(image: Any) -> tuple[ColourSpace, int]:
         return SRGB, 1
     orientation, space = image.getexif().get(0x0112), SRGB
     if icc := image.info.get("icc_profile"):
-        from daylit.media.vips import space_of
+        from daylit.media.profiles import space_of
 
         space = space_of(icc)
     return space, orientation if orientation in range(1, 9) else 1

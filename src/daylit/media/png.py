@@ -5,7 +5,7 @@ import zlib
 from dataclasses import replace
 
 from daylit.errors import ContentError
-from daylit.media import exif, vips, xmp
+from daylit.media import decoding, exif, vips, xmp
 from daylit.media.photo import Metadata, Photo, UnchangeableError, check_size
 from daylit.models.rendering import Rendering
 from daylit.pixels.spaces import LINEAR, from_codes
@@ -46,7 +46,7 @@ def read(data: bytes, max_megapixels: float) -> Photo:
     chunks = dict(_chunks(data))
     if b"acTL" in chunks:
         raise UnchangeableError("it is an animation")
-    photo = vips.read(data, "pngload", max_megapixels, unlimited=True)
+    photo = decoding.read(data, "pngload", max_megapixels, unlimited=True)
     metadata = replace(photo.metadata, exif=chunks.get(b"eXIf", photo.metadata.exif).removeprefix(b"Exif\0\0"))
     if len(chunks.get(b"cICP", b"")) == 4:
         metadata = replace(metadata, codes=(chunks[b"cICP"][0], chunks[b"cICP"][1]))

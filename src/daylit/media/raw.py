@@ -20,7 +20,7 @@ from daylit.settings import WhiteBalance
 
 PHOTOMETRIC, DNG_VERSION = 262, 50706
 #: Values of TIFF fields that only sensor data has: colour filter array and linear raw, and makers' compressions.
-SENSOR_PHOTOMETRIC, SENSOR_COMPRESSION = ((32803, 34892), (32767, 32769, 32770, 32772, 32867, 34713, 65000, 65535))
+SENSOR_PHOTOMETRIC, SENSOR_COMPRESSION = (32803, 34892), (32767, 32769, 32770, 32772, 32867, 34713, 65000, 65535)
 #: The EXIF orientation of each of LibRaw's flips.
 ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)
 #: The fields of the EXIF directory that describe the camera's own rendering: its size and colour space.

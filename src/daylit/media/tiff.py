@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from daylit.errors import ContentError
-from daylit.media import exif, ifd, iptc, vips, xmp
+from daylit.media import decoding, exif, ifd, iptc, profiles, vips, xmp
 from daylit.media.ifd import Directory, Entry, Tiff
 from daylit.media.photo import Metadata, Photo, UnchangeableError, check_size
 from daylit.models.rendering import Rendering
@@ -49,7 +49,7 @@ def read(data: bytes, max_megapixels: float) -> Photo:
         raise UnchangeableError("it has layers")
     if page.number(BITS, 1) == 1:
         raise UnchangeableError("it is black and white")
-    photo = vips.read(data, "tiffload", max_megapixels)
+    photo = decoding.read(data, "tiffload", max_megapixels)
     photo = replace(photo, metadata=replace(photo.metadata, exif=exif.build(page, tiff.order)))
     if photo.pixels.dtype.kind != "f":
         return photo
@@ -85,7 +85,7 @@ def _encoded(samples: Pixels, threads: int, fields: Directory, inks: bool = Fals
 
 def repaint(photo: Photo, picture: Rendering, quality: float | None) -> bytes:
     """Return the file with new pixels."""
-    samples = picture.whole() if photo.inks is None else vips.to_inks(photo, picture)
+    samples = picture.whole() if photo.inks is None else profiles.to_inks(photo, picture)
     return _encoded(samples, picture.threads, Tiff(photo.data).pages()[0], photo.inks is not None)
 
 

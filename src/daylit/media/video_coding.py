@@ -29,7 +29,8 @@ RATE_FACTORS = {
     "libvpx": (63, 4),
 }
 QUALITY = 81
-FULL_RANGE, UNSPECIFIED = 2, 2
+#: FFmpeg's code for samples that span their whole range.
+FULL_RANGE = 2
 #: ProRes profiles, by their tags.
 PRORES = {"apco": 0, "apcs": 1, "apcn": 2, "apch": 3, "ap4h": 4, "ap4x": 5}
 
@@ -142,9 +143,8 @@ def planes_of(frame: Any) -> Planes:
     """View a `workable` frame's memory."""
     layout = frame.format
     bits = layout.components[0].bits
-    matrix = (
-        frame.colorspace if frame.colorspace in LUMA_WEIGHTS else 1 if frame.height > 576 else 6
-    )  # as players guess
+    guess = 1 if frame.height > 576 else 6  # as players do
+    matrix = frame.colorspace if frame.colorspace in LUMA_WEIGHTS else guess
     coding = Coding(
         matrix,
         bits,

@@ -4,7 +4,7 @@ import struct
 from typing import Any
 
 from daylit.errors import ContentError
-from daylit.media import exif, vips, xmp
+from daylit.media import decoding, exif, vips, xmp
 from daylit.media.photo import Metadata, Photo, UnchangeableError
 from daylit.models.rendering import Rendering
 
@@ -35,7 +35,7 @@ def read(data: bytes, max_megapixels: float) -> Photo:
     """Decode a still."""
     if b"ANIM" in dict(_chunks(data)):
         raise UnchangeableError("it is an animation")
-    return vips.read(data, "webpload", max_megapixels)
+    return decoding.read(data, "webpload", max_megapixels)
 
 
 def _encoded(picture: Rendering, others: list[Chunk], quality: float | None) -> bytes:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from daylit.nn.layers import ramp
 from daylit.pixels.transfer import CLIPPING, GLARE, TOE_ENCODED, TOE_LINEAR, TOE_SLOPE
 
 
@@ -33,7 +34,7 @@ def balance(matrix: Tensor, linear: Tensor, peak: float = 1.0) -> Tensor:
     top_gain = matrix.sum(-1).amax(-1).clamp(min=1)[..., None, None, None]
     white = torch.maximum(mixed.amax(1, keepdim=True), linear.amin(1, keepdim=True))
     middle = linear.sum(1, keepdim=True) - linear.amax(1, keepdim=True) - linear.amin(1, keepdim=True)
-    glare = ((middle / peak - GLARE[0]) / (GLARE[1] - GLARE[0])).clamp(0, 1)
+    glare = ramp(middle / peak, *GLARE)
     clipped = torch.maximum((linear / peak - (1 - CLIPPING)) / CLIPPING, glare)
     return mixed + clipped * (torch.minimum(white, linear * top_gain) - mixed).clamp(min=0)
 

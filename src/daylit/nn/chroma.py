@@ -33,19 +33,16 @@ class ChromaHistogram(nn.Module):
 
     def forward(self, linear_rgb: Tensor, valid: Tensor) -> Tensor:
         level = linear_rgb.mean(1, keepdim=True)
-        corner, right, below = (
-            (..., slice(-1), slice(-1)),
-            (..., slice(-1), slice(1, None)),
-            (..., slice(1, None), slice(-1)),
-        )
+        first, later = slice(-1), slice(1, None)
+        corner, right, below = (..., first, first), (..., first, later), (..., later, first)
         edges = (linear_rgb[corner] - linear_rgb[right]).abs() + (linear_rgb[corner] - linear_rgb[below]).abs()
         edge_weight = valid[corner] * valid[right] * valid[below] * edges.mean(1, keepdim=True).sqrt()
-        pixels = self._count(linear_rgb, torch.cat([valid, valid * level.square()], 1))
-        counts = torch.cat([pixels, self._count(edges + 1e-4, edge_weight)], 1)
-        density = counts / (counts.sum((2, 3), keepdim=True) + 1e-6)
-        return torch.cat([self.bins * density.sqrt() / 2, self.centres.expand(density.shape[0], -1, -1, -1)], 1)
+        pixels = self.weighted(linear_rgb, torch.cat([valid, valid * level.square()], 1))
+        places = self.centres.expand(linear_rgb.shape[0], -1, -1, -1)
+        return torch.cat([pixels, self.weighted(edges + 1e-4, edge_weight), places], 1)
 
-    def _count(self, linear_rgb: Tensor, weights: Tensor) -> Tensor:
+    def weighted(self, linear_rgb: Tensor, weights: Tensor) -> Tensor:
+        """Return a histogram for each plane of `weights`. A root evens out the counts, to a size of about 1."""
         last = self.bins - 1
         place = ((log_chroma(linear_rgb).flatten(2) / self.extent + 1) * (last / 2)).clamp(0.0, last - 1e-3)
         low = place.floor()
@@ -56,4 +53,6 @@ class ChromaHistogram(nn.Module):
         near, far = weights * (1 - u), weights * u
         shares = torch.cat([near * (1 - v), near * v, far * (1 - v), far * v], 2)
         counts = shares.new_zeros(shares.shape[0], shares.shape[1], self.bins**2)
-        return counts.scatter_add(2, index.expand_as(shares), shares).unflatten(2, (self.bins, self.bins))
+        counts = counts.scatter_add(2, index.expand_as(shares), shares)
+        density = counts / (counts.sum(2, keepdim=True) + 1e-6) + 1e-6  # the root is infinitely steep at zero
+        return (self.bins / 2 * density.sqrt()).unflatten(2, (self.bins, self.bins))

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from daylit.nn.layers import conv_relu, zero_conv
+from daylit.nn.layers import conv_relu, ramp, zero_conv
 from daylit.pixels.noise import CENTRE, LEVEL, LIFTED, NOISE_FLOOR, VISIBLE
 
 
@@ -49,7 +49,7 @@ def denoise(
     before, after = (nn.functional.pixel_unshuffle(side, 2) for side in (source, lifted))
     gain = (after.sum(1, keepdim=True) + LEVEL * toe_gain) / (before.sum(1, keepdim=True) + LEVEL)
     ramps = ((gain * math.hypot(noise, NOISE_FLOOR), VISIBLE), (gain, LIFTED))
-    visible, is_lifted = (((value - low) / (high - low)).clamp(0, 1) for value, (low, high) in ramps)
+    visible, is_lifted = (ramp(value, *ends) for value, ends in ramps)
     told = [(8 * gain * noise).sqrt(), (8 * LEVEL * gain).sqrt(), visible * is_lifted, torch.full_like(gain, 0.5)]
     change = network(torch.cat([2 * after - float(CENTRE), *told], 1))
     return nn.functional.pixel_shuffle(after + change * (told[2] if amount is None else amount), 2).clamp(0, 1)

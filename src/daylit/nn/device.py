@@ -63,13 +63,9 @@ def _paint(
     if space is SRGB:
         return lifted
     linear = balance.mix(spaces[1], balance.decode(lifted) * excess.clamp(max=space.headroom)).clamp(0, space.peak)
-    return (
-        linear
-        if space.unbounded
-        else balance.encode(linear)
-        if tables is None
-        else _through(tables[1], (linear / space.peak) ** 0.25)
-    )
+    if tables is not None:
+        return _through(tables[1], (linear / space.peak) ** 0.25)
+    return linear if space.unbounded else balance.encode(linear)
 
 
 @cache
@@ -104,10 +100,8 @@ class Device:
         count = 3 if len(picture) >= 3 else 1
         source = picture[None, :count].expand(-1, 3, -1, -1)
         grid = self._tensor(as_stored(correction.adjusted_grid, orientation, axes=(2, 3)))[None]
-        spaces, matrix = (
-            self._tensor([space.matrix, np.linalg.inv(space.matrix)]),
-            self._tensor(correction.balance_for(count == 3)),
-        )
+        spaces = self._tensor([space.matrix, np.linalg.inv(space.matrix)])
+        matrix = self._tensor(correction.balance_for(count == 3))
         lifted = _painter(self.place.type)(source, grid, matrix, space, spaces, self._tensor(space.tables))
         lifted = lifted if count == 3 else lifted[:, 1:2].expand(-1, 3, -1, -1)
         if denoising := correction.denoising(space):

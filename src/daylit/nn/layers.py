@@ -20,6 +20,17 @@ def zero_conv(inputs: int, outputs: int, kernel: int = 1) -> nn.Conv2d:
     return conv
 
 
+def highest(rgb: Tensor) -> Tensor:
+    """Return the N×1×H×W highest channel. ONNX Runtime is several times faster at this than at `amax`."""
+    red, green, blue = rgb.split(1, 1)
+    return red.maximum(green).maximum(blue)
+
+
+def ramp(value: Tensor, low: float | Tensor, high: float | Tensor) -> Tensor:
+    """Go in a straight line from 0 at `low` to 1 at `high`, and stay there beyond them."""
+    return ((value - low) / (high - low)).clamp(0.0, 1.0)
+
+
 def full_precision(like: Tensor) -> torch.autocast:
     """Turn mixed precision off inside a block. Half floats are too coarse for colours and curves."""
     return torch.autocast(like.device.type, enabled=False)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from daylit.nn.layers import conv_relu, full_precision, zero_conv
-from daylit.nn.scene import SCENE_WIDTH, TONE_STATISTICS, Scene, normalising_gain, tone_statistics
+from daylit.nn.scene import TEXTURE_WIDTH, TONE_STATISTICS, Encoder, Scene, normalising_gain, tone_statistics
 from daylit.pixels.grid import AFFINE_CHANNELS, DEPTH, SIDE, neutral
 
 
@@ -19,24 +19,23 @@ class LookNet(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.scene = Scene(TONE_STATISTICS)
-        self.scene.encoder.requires_grad_(False)
+        self.encoder = Encoder().requires_grad_(False)
         self.colours = nn.Parameter(torch.zeros(AFFINE_CHANNELS, DEPTH, 1, 1))
         self.colours_by_place = nn.Parameter(torch.zeros(1, AFFINE_CHANNELS * DEPTH, 5, 5))
         self.gains_by_place = nn.Parameter(torch.zeros(1, DEPTH, SIDE, SIDE))
         # Colours for each level, a gain for each level, and how far the photo's darkness is to be undone.
-        self.whole = zero_conv(SCENE_WIDTH, (AFFINE_CHANNELS + 2) * DEPTH)
-        self.local = nn.Sequential(nn.Dropout(0.3), conv_relu(96, 16), zero_conv(16, DEPTH))
+        self.whole = Scene(TONE_STATISTICS, (AFFINE_CHANNELS + 2) * DEPTH)
+        self.local = nn.Sequential(nn.Dropout(0.3), conv_relu(TEXTURE_WIDTH, 16), zero_conv(16, DEPTH))
         self.register_buffer("unchanged", torch.tensor(neutral(AFFINE_CHANNELS)[:, :1, :1, :1]), persistent=False)
 
     def forward(self, thumbnail: Tensor) -> Tensor:
         srgb = thumbnail[:, :3]
         with full_precision(thumbnail):
             statistics, darkness = tone_statistics(thumbnail), normalising_gain(srgb).log()
-        texture, scene = self.scene(srgb, statistics)
+        texture, content = self.encoder(srgb)
         local = self.local(texture)
         with full_precision(thumbnail):
-            whole = 0.05 * self.whole(scene.float()).unflatten(1, (-1, DEPTH))
+            whole = 0.05 * self.whole(content, statistics).unflatten(1, (-1, DEPTH))
             by_place = _spread(self.colours_by_place).unflatten(1, (AFFINE_CHANNELS, DEPTH))
             colours = self.unchanged + self.colours + 0.2 * by_place + whole[:, :AFFINE_CHANNELS]
             gains = self.gains_by_place + 0.05 * _spread(local.float()) + whole[:, -2] + whole[:, -1] * darkness

@@ -14,12 +14,12 @@ from daylit.nn.balance import balance, decode, encode, excess
 from daylit.nn.cast import CastNet
 from daylit.nn.denoiser import Denoiser
 from daylit.nn.exposure import ExposureNet
-from daylit.nn.illuminant import IlluminantNet
+from daylit.nn.illuminant import CameraNet, IlluminantNet
 from daylit.nn.look import LookNet
 from daylit.nn.slicing import apply_grid, thumbnail
 from daylit.pixels.transfer import LUMINANCE
 
-ARCHITECTURES = {kind.__name__: kind for kind in (ExposureNet, LookNet, CastNet, IlluminantNet, Denoiser)}
+ARCHITECTURES = {kind.__name__: kind for kind in (ExposureNet, LookNet, CastNet, IlluminantNet, CameraNet, Denoiser)}
 
 
 def pretrained(kind: str = "exposure", path: str | os.PathLike[str] | None = None) -> Any:

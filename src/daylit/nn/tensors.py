@@ -11,7 +11,7 @@ from daylit.errors import ArrayError
 from daylit.nn.slicing import thumbnail
 from daylit.pixels.arrays import as_pixels
 from daylit.pixels.noise import PATCH, measure_noise, patch_positions
-from daylit.pixels.survey import Survey
+from daylit.pixels.survey import Survey, cover_hidden
 
 WHITE = {torch.uint8: 255, torch.uint16: 65535}
 
@@ -54,6 +54,8 @@ def on_device(corrector: ArrayCorrector, planes: Tensor, options: dict[str, Any]
         rows, columns = (patch_positions(length).ravel().astype(np.int64) for length in picture.shape[1:])
         noise = measure_noise(colours[0][:, rows][:, :, columns].permute(1, 2, 0).cpu().numpy())
     small = thumbnail(colours, corrector.network.size)[0].permute(1, 2, 0).contiguous().cpu().numpy()
+    if len(picture) % 2 == 0:
+        cover_hidden(small, thumbnail(picture[None, -1:], len(small))[0, 0].cpu().numpy())
     correction = corrector.judge(Survey(small, noise, len(picture) >= 3), corrector.pixel_options(options))
     result = corrector.backend.correct(correction, picture) * white
     return (result if white == 1 else result.round()).to(planes.dtype)

@@ -48,25 +48,12 @@ def run_ablation(
         for seed in range(seeds):
             torch.manual_seed(seed)
             network = PaperNet(vgg, output)
-            fit(
-                PaperTask(network, losses, train, [], cached),
-                replace(schedule, steps=steps or schedule.steps, seed=seed),
-                device=device,
-            )
+            task = PaperTask(network, losses, train, [], cached)
+            fit(task, replace(schedule, steps=steps or schedule.steps, seed=seed), device=device)
             with torch.no_grad():
-                results = [
-                    Painter(network.to_grid(seen)[0].numpy()).painted(source)
-                    for seen, (source, _) in zip(features, test, strict=True)
-                ]
-            runs.append(
-                np.mean(
-                    [
-                        [psnr(result, target), ssim(result, target)]
-                        for result, (_, target) in zip(results, test, strict=True)
-                    ],
-                    0,
-                )
-            )
+                grids = [network.to_grid(seen)[0].numpy() for seen in features]
+            results = ((Painter(grid).painted(pair[0]), pair[1]) for grid, pair in zip(grids, test, strict=True))
+            runs.append(np.mean([[psnr(*pair), ssim(*pair)] for pair in results], 0))
         (decibels, similarity), spread = np.mean(runs, 0).tolist(), np.ptp(runs, axis=0).tolist()
         table[name] = {
             "psnr": decibels,

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from daylit.errors import DataError
 from daylit.nn.cast import CastNet
+from daylit.nn.chroma import log_chroma
 from daylit.pixels.thumbnail import SIZE, thumbnail
 from daylit.pixels.transfer import LUMINANCE, to_linear, to_srgb
 from daylit.pixels.types import Floats
@@ -32,8 +33,6 @@ MIX = {
 }  # fmt: skip
 #: The way that light moves in linear sRGB log chroma as it warms towards tungsten, and as it turns green.
 WARM, GREEN = np.array([0.55, -0.85]), np.array([-0.75, -0.65])
-#: The shares of held-out good photos for which the gate starts to open, and is fully open.
-FALSE_ALARMS = (0.08, 0.02)
 
 
 def draw_cast(rng: Rng) -> Floats:
@@ -96,11 +95,7 @@ class CastTask(Task):
     def _example(self, rng: Rng, kind: str, has_cast: bool) -> tuple[Floats, Floats]:
         colour = draw_cast(rng) if has_cast else draw_mood(rng)
         if kind == "camera":
-            index, matrix, curve = (
-                rng.integers(len(self.cameras.images)),
-                pick(rng, self.matrices),
-                ToneCurve.draw(rng),
-            )
+            index, matrix, curve = rng.integers(len(self.cameras)), pick(rng, self.matrices), ToneCurve.draw(rng)
             light = np.maximum(self.cameras.images[index] / self.cameras.illuminants[index] @ matrix.T, 0)
             light *= log_uniform(rng, 0.08, 0.3) / (light.mean() + 1e-6)
             picture, chroma = tinted(rng, light, curve, colour, matrix)
@@ -134,25 +129,19 @@ class CastTask(Task):
 
     def validate(self, network: nn.Module) -> dict[str, float]:
         """Give the share of a cast that is left, with and without the gate, and the log chroma put on good photos."""
-        self.calibrate(network)
-        model = cast(CastNet, network)
-        (chroma, log_odds), (false_chroma, false_odds) = model.propose(self.tinted), model.propose(self.good)
-        size = self.casts.norm(dim=1).mean()
+        found, false = network(self.tinted), network(self.good)
+        chroma, size = log_chroma(found[:, :3]), self.casts.norm(dim=1).mean()
         return {
-            "left": ((chroma * model.gate(log_odds) - self.casts).norm(dim=1).mean() / size).item(),
+            "left": ((chroma * found[:, 3:] - self.casts).norm(dim=1).mean() / size).item(),
             "left ungated": ((chroma - self.casts).norm(dim=1).mean() / size).item(),
-            "harm": (false_chroma * model.gate(false_odds)).norm(dim=1).mean().item(),
+            "harm": (log_chroma(false[:, :3]) * false[:, 3:]).norm(dim=1).mean().item(),
         }
-
-    def calibrate(self, network: nn.Module) -> None:
-        model = cast(CastNet, network)
-        model.gate.set_from(model.propose(self.good)[1], FALSE_ALARMS)
 
 
 def train_cast(run: Run, data: Path, encoder: str | None) -> None:
     """Train on a data folder's photos, its camera sets and its cameras' colour matrices."""
     root, network = data / "illuminants", CastNet()
-    load_mobilenet(network.scene.encoder, encoder)
+    load_mobilenet(network.encoder, encoder)
     # A matrix from camera RGB to sRGB has negative entries. One without any goes the other way, and is left out.
     matrices = [np.loadtxt(path).reshape(3, 3) for path in sorted(root.glob("camera_matrices/*.txt"))]
     matrices = [matrix / matrix.sum(1, keepdims=True) for matrix in matrices if matrix.min() < 0]

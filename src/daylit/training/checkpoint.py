@@ -47,9 +47,7 @@ def load_checkpoint(
         moments.setdefault(int(index), {})[moment] = tensors.pop(name)
     modules.load_state_dict(tensors)
     optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})
-    for (
-        parameter,
-        state,
-    ) in optimiser.state.items():  # a fused step takes each moment to be laid out as its parameter is
+    # A fused step takes each moment to be laid out as its parameter is.
+    for parameter, state in optimiser.state.items():
         state.update({name: torch.empty_like(parameter).copy_(state[name]) for name in ("exp_avg", "exp_avg_sq")})
     return record

@@ -2,6 +2,7 @@
 
 import zlib
 from pathlib import Path
+from typing import Any
 
 from daylit.corrector import ArrayCorrector
 from daylit.errors import DataError, OptionError
@@ -9,8 +10,9 @@ from daylit.media.sheet import save_sheet, thumbnail_image
 from daylit.nn import ExposureNet, IlluminationLoss, LookNet, PaperNet, pretrained
 from daylit.nn.paper import PAPER_SIZE
 from daylit.pixels.thumbnail import SIZE
+from daylit.settings import VGG16
 from daylit.training.corpus import Corpus, load_corpus
-from daylit.training.exposure_task import ExposureTask
+from daylit.training.exposure_task import MIX, ExposureTask
 from daylit.training.hub import load_mobilenet, pretrained_weights, suiting
 from daylit.training.look_task import LookTask
 from daylit.training.loop import Schedule, is_leader
@@ -19,10 +21,11 @@ from daylit.training.pairs import Pair
 from daylit.training.paper_task import PaperTask, cached_views, paper_schedule
 from daylit.training.run import Run
 
-SHIPPED = Schedule(steps=2400, batch=32, learning_rate=2e-3, weight_decay=0.05)
-LOL = Schedule(steps=1500, batch=32, learning_rate=2e-3, weight_decay=0.05)
+SHIPPED = Schedule(steps=4500, batch=96, learning_rate=2e-3, weight_decay=0.1)
+LOL = Schedule(steps=800, batch=96, learning_rate=2e-3, weight_decay=0.1)
 LOOK = Schedule(steps=2000, batch=8, learning_rate=6e-3)
-VGG16 = "timm/vgg16.tv_in1k"
+#: How many times the shipped network sees each of its examples.
+EPOCHS = 8
 #: The longer side that pairs are held at, in pixels: for the paper's 512-pixel crops, and otherwise.
 PAPER_LONGEST, LONGEST = 1024, 640
 #: One pair in eight is held out, up to this many.
@@ -43,10 +46,8 @@ def train_exposure(
     if preset == "shipped":
         if not data:
             raise OptionError("the shipped preset needs DATA, a folder with lol, brackets and good")
-        network = ExposureNet()
-        load_mobilenet(network.scene.encoder, encoder)
         train, held = load_corpus(data)
-        run.train(ExposureTask(network, train, held), SHIPPED, "exposure", SIZE, preset=preset)
+        _train_curves(run, encoder, train, held, MIX, SHIPPED, preset=preset)
         samples = [pairs[0] for pairs in vars(held).values() if pairs]
     else:
         files = given_pairs(data, inputs, targets, run.say).train
@@ -59,6 +60,15 @@ def train_exposure(
         corrector = ArrayCorrector(run.output)
         rows = [[thumbnail_image(side) for side in (p.input, corrector.fix(p.input), p.target)] for p in samples[:8]]
         save_sheet(rows, run.beside("samples.jpg"))
+
+
+def _train_curves(
+    run: Run, encoder: str | None, train: Corpus, held: Corpus, mix: dict[str, float], schedule: Schedule, **notes: Any
+) -> None:
+    network = ExposureNet()
+    load_mobilenet(network.encoder, encoder)
+    examples = (run.steps or schedule.steps) * schedule.batch // EPOCHS
+    run.train(ExposureTask(network, train, held, mix, examples, run.device), schedule, "exposure", SIZE, **notes)
 
 
 def _split(pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:
@@ -81,12 +91,8 @@ def _train_on_pairs(
         )
         run.train(task, paper_schedule(len(train)), "exposure", PAPER_SIZE, **notes)
     elif preset == "lol":
-        network = ExposureNet()
-        load_mobilenet(network.scene.encoder, encoder)
-        run.train(
-            ExposureTask(network, Corpus(lol=train), Corpus(lol=held), {"lol": 1}), LOL, "exposure", SIZE, **notes
-        )
+        _train_curves(run, encoder, Corpus(lol=train), Corpus(lol=held), {"lol": 1}, LOL, **notes)
     else:
         look = LookNet()
-        look.scene.load_state_dict(pretrained("exposure").scene.state_dict())
+        look.encoder.load_state_dict(pretrained("exposure").encoder.state_dict())
         run.train(LookTask(look, train, held), LOOK, "exposure", SIZE, **notes)

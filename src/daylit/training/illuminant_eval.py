@@ -7,11 +7,10 @@ import torch
 
 from daylit.models.classical import METHODS
 from daylit.models.illuminant import illuminant
-from daylit.nn import pretrained
 from daylit.pixels.metrics import angular_error, error_statistics
 from daylit.pixels.types import Floats
 from daylit.training.illuminant_data import IlluminantSet
-from daylit.training.illuminant_task import ONE_CAMERA, IlluminantTask, errors_on
+from daylit.training.illuminant_task import ONE_CAMERA, camera_task, errors_on
 from daylit.training.loop import fit
 
 
@@ -35,11 +34,8 @@ def cross_validated(pictures: IlluminantSet, steps: int | None) -> Floats:
     folds = pictures.folds if len(set(pictures.folds)) > 1 else np.arange(len(pictures)) * 3 // len(pictures)
     errors = np.zeros(len(pictures))
     for fold in np.unique(folds):
-        network = pretrained("illuminant")
-        fit(
-            IlluminantTask(network, pictures[folds != fold], None, any_camera=False),
-            replace(ONE_CAMERA, steps=steps or ONE_CAMERA.steps),
-        )
+        task = camera_task(pictures[folds != fold], None)
+        fit(task, replace(ONE_CAMERA, steps=steps or ONE_CAMERA.steps))
         with torch.no_grad():
-            errors[folds == fold] = errors_on(network, pictures[folds == fold])
+            errors[folds == fold] = errors_on(task.network, pictures[folds == fold])
     return errors

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from daylit.errors import DataError
 from daylit.models.illuminant import SIZE
-from daylit.nn import IlluminantNet, pretrained
+from daylit.nn import CameraNet, IlluminantNet, pretrained
 from daylit.nn.losses import angle
 from daylit.pixels.metrics import angular_error
 from daylit.pixels.types import Floats
@@ -14,7 +14,7 @@ from daylit.training.illuminant_data import IlluminantSet
 from daylit.training.loop import Schedule, Task
 from daylit.training.run import Run
 
-ANY_CAMERA = Schedule(steps=16000, batch=32, learning_rate=2e-3, weight_decay=0.05)
+ANY_CAMERA = Schedule(steps=24000, batch=32, learning_rate=2e-3, weight_decay=0.05)
 ONE_CAMERA = Schedule(steps=1500, batch=32, learning_rate=5e-4, weight_decay=0.05)
 
 
@@ -73,18 +73,21 @@ def errors_on(network: nn.Module, pictures: IlluminantSet) -> Floats:
     return angular_error(torch.cat([network(part) for part in images.split(128)]).numpy(), pictures.illuminants)
 
 
+def camera_task(train: IlluminantSet, held_out: IlluminantSet | None) -> IlluminantTask:
+    """Set the shipped network up to be tuned to the cameras of `train`."""
+    network = CameraNet()
+    network.load_state_dict(pretrained("illuminant").state_dict(), strict=False)
+    network.remember(torch.from_numpy(train.illuminants))
+    return IlluminantTask(network, train, held_out, any_camera=False)
+
+
 def train_illuminant(run: Run, pictures: IlluminantSet, any_camera: bool) -> None:
     """Train for every camera from nothing, or tune the shipped network to the cameras of `pictures`."""
     if len(pictures) < 2:
         raise DataError("the set", "needs at least two pictures")
-    network = IlluminantNet() if any_camera else pretrained("illuminant")
-    run.train(
-        IlluminantTask(network, *pictures.split(), any_camera),
-        ANY_CAMERA if any_camera else ONE_CAMERA,
-        "illuminant",
-        SIZE,
-        method="fast",
-    )
+    train, held_out = pictures.split()
+    task = IlluminantTask(IlluminantNet(), train, held_out, any_camera) if any_camera else camera_task(train, held_out)
+    run.train(task, ANY_CAMERA if any_camera else ONE_CAMERA, "illuminant", SIZE, method="fast")
 
 
 def _cropped(images: Tensor, chosen: np.ndarray, rng: np.random.Generator) -> Tensor:

@@ -92,8 +92,10 @@ def find_pairs(folder: Path, report: Report) -> PairFiles:
 
 def _by_number(pairs: list[tuple[Path, Path]]) -> PairFiles:
     """Set FiveK's test photos apart."""
-    late = [pair for pair in pairs if _fivek_number(pair[0]) > FIVEK_LAST_TRAINING]
-    return PairFiles([pair for pair in pairs if pair not in late], late)
+    found = PairFiles()
+    for pair in pairs:
+        (found.test if _fivek_number(pair[0]) > FIVEK_LAST_TRAINING else found.train).append(pair)
+    return found
 
 
 def given_pairs(data: Path | None, inputs: Path | None, targets: Path | None, report: Report) -> PairFiles:

@@ -33,12 +33,8 @@ def draw_view(rng: Rng, pair: Pair, side: int) -> tuple[Floats, Floats, Floats]:
     """Crop a square at a random scale, mirror and turn it. Return its thumbnail, and both pictures at `side`."""
     height, width = pair.input.shape[:2]
     size = max(1, round(min(height, width, CROP / 0.7) * rng.uniform(0.7, 1)))
-    top, left, turns, step = (
-        rng.integers(height - size + 1),
-        rng.integers(width - size + 1),
-        rng.integers(4),
-        pick(rng, [1, -1]),
-    )
+    top, left = rng.integers(height - size + 1), rng.integers(width - size + 1)
+    turns, step = rng.integers(4), pick(rng, [1, -1])
     crops = [
         np.rot90(picture[top : top + size, left : left + size], int(turns))[:, ::step]
         for picture in (pair.input, pair.target)
@@ -77,7 +73,7 @@ class PaperTask(Task):
         held_out: list[Pair],
         cached: list[Tensor] | None,
     ) -> None:
-        self.network, self.losses, self.train, self.held_out, self.cached = (network, losses, train, held_out, cached)
+        self.network, self.losses, self.train, self.held_out, self.cached = network, losses, train, held_out, cached
         self.recipe = {"pairs": len(train), "data": fingerprint(train), "frozen_encoder": cached is not None}
         network.vgg.requires_grad_(cached is None)
 

@@ -12,13 +12,13 @@ from daylit.pixels.types import Pixels
 from daylit.settings import PHOTO_FORMATS, FileOptions
 
 
-def pictures_in(folder: Path, pattern: str = "**/*") -> list[Path]:
+def pictures_in(folder: Path) -> list[Path]:
     """List the pictures under a folder, by their extensions, leaving out hidden files."""
     if not folder.is_dir():
         raise DataError(folder, "no such folder")
     return sorted(
         path
-        for path in folder.glob(pattern)
+        for path in folder.rglob("*")
         if extension(path.name) in {*PHOTO_FORMATS, *RAW_EXTENSIONS}
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )

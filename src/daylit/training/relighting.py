@@ -28,6 +28,13 @@ def raised(rng: Rng, good: Floats) -> Example:
     return bright, towards(bright, good)
 
 
+def high_key(rng: Rng, good: Floats) -> Example:
+    """Expose it generously, as a photographer might on purpose. It is its own target."""
+    curve = ToneCurve.draw(rng)
+    bright = curve.render(curve.invert(good) * 2 ** rng.uniform(0, 0.9))
+    return bright, bright
+
+
 def towards(bright: Floats, good: Floats) -> Floats:
     """Return a target for an over-exposed photo that leaves no grey patch where it is clipped."""
     share = 0.6 * np.clip((1 - bright[..., :3].max(2, keepdims=True)) / 0.2, 0, 1)

@@ -18,7 +18,7 @@ _TRUTH = {"true": True, "1": True, "on": True, "yes": True, "false": False, "0":
 
 def schema(option: Any) -> dict[str, Any]:
     """Describe an option in JSON Schema."""
-    limits, described = (option.metadata, {"description": option.metadata["help"].replace(", or a model file", "")})
+    limits, described = option.metadata, {"description": option.metadata["help"].replace(", or a model file", "")}
     if option.default is not None:
         described["default"] = option.default
     if "range" in limits:

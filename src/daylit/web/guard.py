@@ -79,7 +79,7 @@ class Guard:
     def _check(self, headers: Headers, is_work: bool) -> None:
         host = headers.get("host", "").lower()
         try:
-            name, origin = (urlsplit(f"//{host}").hostname, urlsplit(headers.get("origin", f"//{host}").lower()).netloc)
+            name, origin = urlsplit(f"//{host}").hostname, urlsplit(headers.get("origin", f"//{host}").lower()).netloc
         except ValueError:
             name, origin = None, ""
         if not name or (self.hosts is not None and name not in self.hosts):

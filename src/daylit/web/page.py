@@ -1,20 +1,16 @@
-"""The routes behind the page. They are not part of the API, and may change."""
+"""What the page asks of the server: previews, whole pictures and archives of its uploads."""
 
 import json
 import shlex
 import tempfile
 import zipfile
-from pathlib import PurePath
-from typing import IO, Annotated
+from typing import IO
 
 import numpy as np
-from fastapi import APIRouter, Header, Query, Request, Response
-from fastapi.responses import StreamingResponse
-from starlette.background import BackgroundTask
+from fastapi import Response
 
 from daylit.correction import Correction
 from daylit.errors import OptionError
-from daylit.jobs.describe import cube_text
 from daylit.jobs.naming import unique
 from daylit.jobs.photo import open_photo
 from daylit.media.photo import UnchangeableError
@@ -24,14 +20,12 @@ from daylit.pixels.orientation import upright
 from daylit.pixels.spaces import SRGB
 from daylit.pixels.types import Pixels, from_unit
 from daylit.settings import CLASSICAL_METHODS, FileOptions
-from daylit.web.forms import FIELDS, attachment, options_from, schema
+from daylit.web.forms import FIELDS, options_from
 from daylit.web.service import Service
 from daylit.web.store import Store, Upload
 
 #: The longer side of the copy that sliders work on, in pixels.
 SCREEN = 1280
-#: A random secret that a page makes when it loads. Its uploads are kept under it.
-Owner = Annotated[str, Header(alias="Daylit-Page", min_length=16, max_length=64)]
 
 
 def command_line(name: str, options: FileOptions) -> str:
@@ -43,13 +37,7 @@ def command_line(name: str, options: FileOptions) -> str:
     words = ["daylit", "fix", f"./{name}" if name.startswith("-") else name]
     for option in FIELDS.values():
         if (value := getattr(options, option.name)) != option.default:
-            text = (
-                ",".join(f"{part:g}" for part in value)
-                if isinstance(value, tuple)
-                else f"{value:g}"
-                if isinstance(value, float)
-                else value
-            )
+            text = value if isinstance(value, str) else ",".join(f"{part:g}" for part in np.atleast_1d(value).tolist())
             words += [f"--{option.name.replace('_', '-')}", *([] if value is True else [text])]
     return shlex.join(words)
 
@@ -58,16 +46,15 @@ class Page:
     """The work behind each route."""
 
     def __init__(self, service: Service) -> None:
-        self.service, self.corrector, self.store = (service, service.corrector, Store(service.limits.store_bytes))
+        self.service, self.corrector, self.store = service, service.corrector, Store(service.limits.store_bytes)
 
     def received(self, data: bytes, name: str, options: FileOptions) -> tuple[Upload, dict[str, object]]:
         """Decode an upload once, and keep what its previews need."""
         try:
             opened = open_photo(data, name, self.corrector, options)
         except UnchangeableError as reason:
-            return Upload(name, data, None, np.zeros((1, 1, 3), np.uint8), SRGB), {
-                "note": f"{name} stays unchanged, as {reason}."
-            }
+            passed = Upload(name, data, None, np.zeros((1, 1, 3), np.uint8), SRGB)
+            return passed, {"note": f"{name} stays unchanged, as {reason}."}
         photo = opened.photo
         small = Rendering(photo.pixels).preview(*fitted(photo.pixels.shape, SCREEN))
         screen = np.ascontiguousarray(upright(small, photo.orientation))
@@ -149,59 +136,3 @@ def _development(options: FileOptions) -> str:
 
 def _histogram(rgb: Pixels) -> list[list[int]]:
     return [np.bincount(rgb[::8, ::8, channel].ravel() >> 2, minlength=64).tolist() for channel in range(3)]
-
-
-def page_routes(service: Service) -> APIRouter:
-    """Return the page's routes."""
-    router, page = APIRouter(prefix="/page", include_in_schema=False), Page(service)
-
-    @router.get("/options")
-    async def options() -> dict[str, object]:
-        return {name: schema(option) for name, option in FIELDS.items()}
-
-    @router.post("/photos")
-    async def upload(request: Request, owner: Owner) -> dict[str, object]:
-        received, facts = await service.with_upload(request, page.received)
-        return {"key": page.store.put(owner, received), **facts}
-
-    @router.delete("/photos/{key}")
-    async def forget(key: str, owner: Owner) -> None:
-        page.store.remove(owner, key)
-
-    @router.get("/photos/{key}/preview/{view}")
-    async def preview(request: Request, key: str, view: str, owner: Owner) -> Response:
-        return await service.run(page.preview, owner, key, view, service.options(request), heavy=False)
-
-    @router.get("/photos/{key}/full/{view}")
-    async def full(request: Request, key: str, view: str, owner: Owner) -> Response:
-        return await service.run(page.full, owner, key, view, service.options(request))
-
-    @router.get("/photos/{key}/grey")
-    async def grey(
-        key: str, x: Annotated[float, Query(ge=0, le=1)], y: Annotated[float, Query(ge=0, le=1)], owner: Owner
-    ) -> str:
-        return page.grey_at(owner, key, x, y)
-
-    @router.get("/photos/{key}/file")
-    async def file(request: Request, key: str, owner: Owner) -> Response:
-        stored = page.store.get(owner, key)
-        return await service.run(service.download, stored.data, stored.name, service.options(request))
-
-    @router.get("/photos/{key}/cube")
-    async def cube(request: Request, key: str, owner: Owner) -> Response:
-        stored, correction = await service.run(page.current, owner, key, service.options(request))
-        headers = attachment(f"{PurePath(stored.name).stem}-daylit.cube")
-        return Response(await service.run(cube_text, correction), headers=headers, media_type="text/plain")
-
-    @router.post("/archive")
-    async def archive(wanted: dict[str, dict[str, str]], owner: Owner) -> Response:
-        zipped = await service.run(page.archive, owner, wanted)
-        chunks = iter(lambda: zipped.read(2**20), b"")
-        return StreamingResponse(
-            chunks,
-            headers=attachment("daylit.zip"),
-            media_type="application/zip",
-            background=BackgroundTask(zipped.close),
-        )
-
-    return router

@@ -19,7 +19,7 @@ from daylit.errors import DaylitError, OptionError
 from daylit.web.api import api_routes
 from daylit.web.guard import LOOPBACK, Guard, refusal
 from daylit.web.limits import Limits, RefusalError
-from daylit.web.page import page_routes
+from daylit.web.page_routes import page_routes
 from daylit.web.service import Service
 
 STATIC = Path(__file__).parent / "static"
@@ -31,10 +31,8 @@ def create_app(corrector: ArrayCorrector, limits: Limits, host: str = "127.0.0.1
     if host not in LOOPBACK and not token:
         raise OptionError(f"listening on {host} needs a token; give --token, or set DAYLIT_TOKEN")
     # The interactive documentation pages load their scripts from another site.
-    app, service = (
-        FastAPI(title="daylit", version=__version__, docs_url=None, redoc_url=None),
-        Service(corrector, limits),
-    )
+    app = FastAPI(title="daylit", version=__version__, docs_url=None, redoc_url=None)
+    service = Service(corrector, limits)
     app.include_router(api_routes(service))
     app.include_router(page_routes(service))
     app.mount("/static", StaticFiles(directory=STATIC))
@@ -67,6 +65,5 @@ def run(corrector: ArrayCorrector, limits: Limits, host: str, port: int, token: 
     print(f"daylit is at {address}" + (" (add #token=YOUR_TOKEN for the page)" if token else ""), flush=True)
     if open_browser and not token:  # a browser's command line, which would hold the token, is visible to other users
         webbrowser.open(address)
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", server_header=False, timeout_graceful_shutdown=5)).run(
-        [listener]
-    )
+    config = uvicorn.Config(app, log_level="warning", server_header=False, timeout_graceful_shutdown=5)
+    uvicorn.Server(config).run([listener])

@@ -46,14 +46,8 @@ class MSVR(MultiOutputMixin, RegressorMixin, BaseEstimator):
         tol: float = 1e-6,
         max_iter: int = 200,
     ) -> None:
-        self.C, self.epsilon, self.gamma, self.kernel, self.tol, self.max_iter = (
-            C,
-            epsilon,
-            gamma,
-            kernel,
-            tol,
-            max_iter,
-        )
+        self.C, self.epsilon, self.gamma, self.kernel = C, epsilon, gamma, kernel
+        self.tol, self.max_iter = tol, max_iter
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -70,9 +64,8 @@ class MSVR(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
         def objective(coefficients: Floats, fitted: Floats, intercept: Floats) -> tuple[float, Floats]:
             misses = np.linalg.norm(targets - fitted - intercept, axis=1)
-            return 0.5 * np.vdot(coefficients, fitted) + self.C * np.square(
-                np.maximum(misses - self.epsilon, 0)
-            ).sum(), misses
+            loss = np.square(np.maximum(misses - self.epsilon, 0)).sum()
+            return 0.5 * np.vdot(coefficients, fitted) + self.C * loss, misses
 
         state = [np.zeros_like(targets), np.zeros_like(targets), targets.mean(0)]
         value, misses = objective(*state)
@@ -97,11 +90,8 @@ class MSVR(MultiOutputMixin, RegressorMixin, BaseEstimator):
                     break
             if before - value <= self.tol * before:
                 break
-        self.dual_coef_, self.intercept_, self.objective_ = (
-            state[0].reshape(y.shape),
-            state[2].reshape(y.shape[1:]),
-            value,
-        )
+        self.dual_coef_, self.intercept_ = state[0].reshape(y.shape), state[2].reshape(y.shape[1:])
+        self.objective_ = value
         return self
 
     def predict(self, X: Any) -> Floats:

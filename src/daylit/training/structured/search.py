@@ -44,7 +44,7 @@ class Search:
     def _candidates(
         self, name: str, train: Pixels, others: Pixels, grid: Grid
     ) -> Iterator[tuple[dict[str, float], Floats]]:
-        fitted, asked, targets = (self.rows(train), self.rows(others), self.illuminants[train].repeat(self.views, 0))
+        fitted, asked, targets = self.rows(train), self.rows(others), self.illuminants[train].repeat(self.views, 0)
         if name.endswith("RR"):
             for C in RIDGE_C:
                 yield {"C": C}, mrr(C).fit(self.features[fitted], targets).predict(self.features[asked])

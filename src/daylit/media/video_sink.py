@@ -1,11 +1,10 @@
-"""Video files, through PyAV (the `video` extra): one picture stream is encoded again, and the rest is copied."""
+"""Writing a clip through PyAV: one picture stream is encoded again, and the rest is copied."""
 
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 from av.stream import Disposition
@@ -14,93 +13,31 @@ from daylit.errors import ContentError, OptionError
 from daylit.media import movie_tags, xmp
 from daylit.media.sniff import extension
 from daylit.media.video_coding import choose_encoder, configure
+from daylit.media.video_source import Source, open_container
 
 #: FFmpeg's name for the container of each extension.
 CONTAINERS = {
     "mp4": "mp4", "m4v": "mp4", "3gp": "3gp", "mov": "mov", "mkv": "matroska", "webm": "webm", "avi": "avi",
     "mts": "mpegts", "m2ts": "mpegts", "ts": "mpegts", "mpg": "mpeg", "mpeg": "mpeg", "wmv": "asf",
 }  # fmt: skip
-#: The demuxers that may be used. Others, such as playlists, could open further files or addresses.
-DEMUXERS = "mov,matroska,avi,mpegts,mpeg,asf"
-#: A clip is cut short if it ends this many seconds before its header says.
-MISSING_SECONDS = 1.0
+#: How the names of tags start that describe the old file's coding.
+STALE_TAGS = (
+    "major_brand", "minor_version", "compatible_brands", "encoder", "duration", "bps", "number_of_", "_statistics",
+)  # fmt: skip
 
 
-def _open(path: Path, mode: str = "r", **settings: Any) -> Any:
-    # The prefix keeps a colon in a file's name from being read as a protocol.
-    return av.open(f"file:{path}", mode, **settings)  # type: ignore[call-overload]
+class Encoding(NamedTuple):
+    """How to encode the pictures. None keeps the source's codec, or gives the default quality."""
 
-
-class Source:
-    """A clip being read."""
-
-    def __init__(self, path: Path, container: Any, threads: int) -> None:
-        self.path, self.container = path, container
-        pictures = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
-        if not pictures or not pictures[0].codec_context:
-            raise ContentError("holds no video that can be decoded")
-        self.stream = pictures[0]
-        self.stream.codec_context.thread_type, self.stream.codec_context.thread_count = "AUTO", threads
-        self.frame_rate = self.stream.guessed_rate or self.stream.average_rate or Fraction(30)
-        if self.frame_rate > 1000 and self.stream.average_rate:  # variable rates are sometimes given as the time base
-            self.frame_rate = self.stream.average_rate
-
-    def packets(self) -> Iterator[Any]:
-        """Yield every stream's packets in the file's order, then refuse the file if some are missing."""
-        count, end = 0, 0.0
-        with _reading():
-            for packet in self.container.demux():
-                if packet.is_corrupt:
-                    raise ContentError("damaged or cut short (a packet is incomplete)")
-                count += packet.stream is self.stream and packet.size > 0
-                if packet.pts is not None and packet.time_base:
-                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-                yield packet
-        stated = (self.container.duration or 0) / av.time_base
-        is_indexed = "mov" in self.container.format.name
-        if not count or (
-            count < len(self.stream.index_entries)
-            if is_indexed
-            else end < stated - min(MISSING_SECONDS, 0.1 * stated + 0.1)
-        ):
-            raise ContentError(f"damaged or cut short (it ends after {end:.1f} of {stated:.1f} seconds)")
-
-    def decode(self, packet: Any) -> list[Any]:
-        """Decode a packet of the picture stream."""
-        with _reading():
-            frames = packet.decode()
-        if any(frame.is_corrupt or frame.decode_error_flags for frame in frames):
-            raise ContentError("damaged (a frame does not decode)")
-        return frames
-
-    def progress(self, packet: Any) -> float:
-        """Return how far through the clip a packet is, from 0 to 1."""
-        return min(max((packet.pos or 0) / max(self.container.size, 1), 0), 1)
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
-    except av.FFmpegError as error:
-        raise ContentError(f"damaged or cut short ({error.strerror})") from error
-
-
-@contextmanager
-def open_source(path: Path, threads: int) -> Iterator[Source]:
-    """Open a clip."""
-    with _reading():
-        container = _open(path, container_options={"format_whitelist": DEMUXERS, "protocol_whitelist": "file"})
-    with container:
-        yield Source(path, container, threads)
+    codec: str | None
+    quality: float | None
+    threads: int
 
 
 class Sink:
     """A clip being written, with the streams, chapters and tags of its source. `left_out` lists what is not."""
 
-    def __init__(
-        self, container: Any, source: Source, strip: bool, encoding: tuple[str | None, float | None, int] | None
-    ) -> None:
+    def __init__(self, container: Any, source: Source, strip: bool, encoding: Encoding | None) -> None:
         self.container, self.source = container, source
         self.left_out: list[str] = []
         self.copies: dict[int, Any] = {}
@@ -112,7 +49,7 @@ class Sink:
         for stream in source.container.streams:
             if stream is source.stream and encoding:
                 self.video = made = container.add_stream(
-                    choose_encoder(stream, encoding[0], container), source.frame_rate
+                    choose_encoder(stream, encoding.codec, container), source.frame_rate
                 )
             elif (
                 stream.type == "data"
@@ -146,7 +83,7 @@ class Sink:
         """Encode a frame at the time of `original`. The first frame sets the stream up."""
         if self._early is not None:
             assert self._encoding
-            configure(self.video, self.source.stream, original, *self._encoding[1:])
+            configure(self.video, self.source.stream, original, self._encoding.quality, self._encoding.threads)
             self.left_out += ["Dolby Vision and HDR10+ metadata"] * any(
                 kind.name.startswith(("DOVI", "DYNAMIC_HDR")) for kind in original.side_data
             )
@@ -175,39 +112,21 @@ class Sink:
 
 def _tags(tags: dict[str, str], strip: bool) -> dict[str, str]:
     """Leave out the tags that describe the old file's coding, and with `strip` those that tell a place or a camera."""
-    stale = (
-        "major_brand",
-        "minor_version",
-        "compatible_brands",
-        "encoder",
-        "duration",
-        "bps",
-        "number_of_",
-        "_statistics",
-    )
-    return {
-        key: value
-        for key, value in tags.items()
-        if not key.lower().startswith(stale)
-        and not (
-            strip
-            and (
-                (key.startswith("com.") and "creationdate" not in key)
-                or xmp.PRIVATE_NAME.search(key)
-                or key in ("xmp", "comment")
-            )
-        )
-    }
+    fresh = {key: value for key, value in tags.items() if not key.lower().startswith(STALE_TAGS)}
+    return {key: value for key, value in fresh.items() if not (strip and _is_private(key))}
+
+
+def _is_private(key: str) -> bool:
+    is_makers = key.startswith("com.") and "creationdate" not in key
+    return is_makers or key in ("xmp", "comment") or bool(xmp.PRIVATE_NAME.search(key))
 
 
 @contextmanager
-def open_sink(
-    path: Path, name: str, source: Source, strip: bool, encoding: tuple[str | None, float | None, int] | None
-) -> Iterator[Sink]:
-    """Write to `path` the kind of container that `name` asks for. `encoding` is a codec, a quality and threads."""
+def open_sink(path: Path, name: str, source: Source, strip: bool, encoding: Encoding | None) -> Iterator[Sink]:
+    """Write to `path` the kind of container that `name` asks for. With no `encoding`, the pictures are copied."""
     kind = CONTAINERS.get(extension(name)) or source.container.format.name.split(",")[0]
     settings = {"fflags": "+bitexact"}  # no random identifiers, so that a rerun recognises its own output
-    container = _open(path, "w", format=kind, container_options=settings)
+    container = open_container(path, "w", format=kind, container_options=settings)
     try:
         sink = Sink(container, source, strip, encoding)
         yield sink
