@@ -77,8 +77,8 @@ def test_a_large_lift_gives_a_grey_photo_no_colour():
     assert np.ptp(result, axis=2).max() <= 1
 
 
-@pytest.mark.parametrize("colour", [(1, 0.45, 0.02), (0.05, 0.55, 0.9), (0.7, 0.05, 0.15)])
-def test_a_picture_of_one_strong_colour_keeps_it(colour):
+@pytest.mark.parametrize("colour", [(0.9, 0.35, 0.25), (0.4, 0.8, 0.25), (1, 0.85, 0.6)])
+def test_a_picture_of_one_colour_keeps_it(colour):
     wall = (data.brick()[..., None] * np.array(colour) * 1.2).astype(np.uint8)
     assert (daylit.estimate(wall).illuminant == 1).all()
 

@@ -7,10 +7,11 @@ from daylit.nn.chroma import ChromaHistogram, from_log_chroma, log_chroma
 from daylit.nn.layers import conv_relu, full_precision, ramp, zero_conv
 from daylit.nn.scene import CONTENT_WIDTH, TEXTURE_WIDTH, Encoder, normalising_gain
 
-#: A pixel within about this much log chroma of a cast would turn grey without it.
-NEARLY_GREY = 0.25
-#: As the share of such pixels falls from the first value to the second, the cast loses `DOUBT` of its log odds.
-GREY_SHARES, DOUBT = (0.055, 0.015), 6.0
+#: A pixel would turn grey without a cast if it is within about this much log chroma of it, plus this share of its size.
+NEARLY_GREY = (0.2, 0.08)
+#: A cast loses `DOUBT` log odds as the share of such pixels falls across the first range, and again as the deviation
+#: of the picture's log chroma falls across the second.
+FEW_GREY, ONE_COLOUR, DOUBT = (0.075, 0.015), (0.16, 0.08), 6.0
 #: The log odds at which a cast starts to be removed, and is removed whole. Half of the training examples have
 #: one, and far fewer real photos do.
 SURE = (1.0, 2.5)
@@ -51,17 +52,21 @@ class CastNet(nn.Module):
         return torch.cat([from_log_chroma(chroma), ramp(log_odds, *SURE)], 1)
 
     def judge(self, thumbnail: Tensor) -> tuple[Tensor, Tensor]:
-        """Return what `propose` does, doubting a cast whose removal would leave nothing grey.
+        """Return what `propose` does, doubting a cast that would leave nothing grey, or that is the only colour.
 
-        Such a picture is as likely of water, velvet or an orange sky, and a mistake there costs the most.
+        Such a picture is as likely of water, a painted wall or a sepia print, and a mistake there costs the most.
         """
         chroma, log_odds = self.propose(thumbnail)
         with full_precision(thumbnail):
-            linear = _linear(thumbnail)
-            distances = (log_chroma(linear) - chroma[:, :, None, None]).square().sum(1)
-            weights = linear.mean(1).sqrt()
-            share = (weights * (-0.5 / NEARLY_GREY**2 * distances).exp()).sum((1, 2)) / weights.sum((1, 2))
-            return chroma, log_odds - DOUBT * ramp(share[:, None], *GREY_SHARES)
+            linear = _linear(thumbnail).flatten(2)
+            colours, weights = log_chroma(linear), linear.mean(1, keepdim=True).sqrt()
+            weights = weights / weights.sum(2, keepdim=True)
+            reach = NEARLY_GREY[0] + NEARLY_GREY[1] * chroma.square().sum(1, keepdim=True).sqrt()
+            distances = ((colours - chroma[..., None]) / reach[..., None]).square().sum(1, keepdim=True)
+            grey = (weights * (-0.5 * distances).exp()).sum(2)
+            variance = (weights * (colours - (weights * colours).sum(2, keepdim=True)).square()).sum((1, 2))
+            doubt = ramp(grey, *FEW_GREY) + ramp((variance[:, None] + 1e-6).sqrt(), *ONE_COLOUR)
+            return chroma, log_odds - DOUBT * doubt
 
     def propose(self, thumbnail: Tensor) -> tuple[Tensor, Tensor]:
         """Return the N×2 log chroma of the cast, and the N×1 log odds that there is one."""

@@ -9,14 +9,14 @@ from torch import Tensor, nn
 from daylit.nn.chroma import log_chroma
 from daylit.nn.curves import Curves, node_shares
 from daylit.nn.layers import conv_relu, full_precision, highest, ramp, zero_conv
-from daylit.nn.night import night
+from daylit.nn.night import kept_dark
 from daylit.nn.scene import TEXTURE_WIDTH, TONE_STATISTICS, Encoder, Gate, Scene, tone_statistics
 from daylit.pixels.grid import DEPTH, SIDE
 
 #: The mean sRGB value of the training sets' good photos.
 GOOD_MEAN = 0.45
-#: The most that a night's mean is multiplied by.
-NIGHT_GAIN = 2.0
+#: Across these means, the log odds that a photo needs correcting go from this much higher to as much lower.
+DOUBTFUL_MEANS, DARK_ODDS = (0.22, 0.46), 0.7
 #: Between these gains of the mean, each level's own mean colour may start to be removed. A sensor's black is not
 #: quite grey, and a large lift shows it. Under a smaller one every hue stays exactly as it was.
 TINTING_GAINS = (4.0, 7.0)
@@ -63,7 +63,7 @@ class ExposureNet(nn.Module):
         seen = self.describe(thumbnail)
         wanted, log_odds = self.judge(seen)
         with full_precision(thumbnail):
-            wanted = wanted * (NIGHT_GAIN * seen.mean / wanted).clamp(max=1.0) ** night(thumbnail)
+            wanted = kept_dark(thumbnail, seen.mean, wanted)
         return self.to_grid(self.shape(seen, wanted) * self.gate(log_odds)[..., None])
 
     def describe(self, thumbnail: Tensor) -> Description:
@@ -86,7 +86,9 @@ class ExposureNet(nn.Module):
         """Return the mean that the photo should have, and the log odds that it needs correcting. Both are N×1×1×1."""
         trust, offset, need = self.meter(seen.content, seen.statistics).split(1, 1)
         log_mean = math.log(GOOD_MEAN) + trust.sigmoid() * (seen.mean / GOOD_MEAN).log() + 0.3 * offset
-        return log_mean.exp(), 3 * need
+        # On scenes that it has not seen, the network goes too little by the mean itself.
+        prior = 0 if self.training else DARK_ODDS * (1 - 2 * ramp(seen.mean, *DOUBTFUL_MEANS))
+        return log_mean.exp(), 3 * need + prior
 
     def shape(self, seen: Description, wanted: Tensor) -> Tensor:
         """Return the N×4×8×8×8 log slopes, saturations and tints that bring a photo to the `wanted` mean."""

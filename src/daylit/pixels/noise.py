@@ -12,6 +12,8 @@ PATCHES, PATCH = 8, 16
 LEVEL = 1 / 255
 #: Compression turns grain into blocks and steps that a patch does not show. They count as this much noise.
 NOISE_FLOOR = 0.4 * LEVEL
+#: In noise alone, the dim patches' figure is seldom over this many times the smoothest patches'.
+SPREAD = 1.4
 #: Denoising fades in as the noise after the lift goes from the first value to the second ...
 VISIBLE = (2.0 * LEVEL, 3.5 * LEVEL)
 #: ... and as the gain does likewise. Grain that was not lifted is the photographer's own.
@@ -59,7 +61,8 @@ def measure_noise(pixels: Pixels) -> float:
     """Return the deviation of a photo's noise, where full scale is 1.
 
     It is Immerkær's (1996) second difference, taken two pixels apart because demosaicing makes neighbours
-    alike. The smoothest quarter of the dim patches is taken to hold noise alone.
+    alike. The smoothest quarter of the dim patches is taken to hold noise alone. Where all shadows have
+    texture that is too much, so the three smoothest patches of any level bound it.
 
     >>> grain = np.random.default_rng(0).normal(0.2, 0.01, (256, 256, 3)).astype(np.float32)
     >>> round(measure_noise(grain), 2)
@@ -73,7 +76,9 @@ def measure_noise(pixels: Pixels) -> float:
     scale = full_scale(pixels.dtype)
     dim = (means > LEVEL * scale) & (means < 0.6 * scale)  # black and white clip their noise away
     usable = np.sort(deviations[dim] if dim.any() else deviations, axis=None)
-    return float(usable[len(usable) // 4] / scale)
+    unclipped = np.sort(deviations[(means > LEVEL * scale) & (means < 0.96 * scale)])
+    most = SPREAD * unclipped[:3].mean() / scale + NOISE_FLOOR if len(unclipped) else 1.0
+    return float(min(usable[len(usable) // 4] / scale, most))
 
 
 @register_jitable

@@ -22,7 +22,7 @@ from daylit.training.paper_task import PaperTask, cached_views, paper_schedule
 from daylit.training.run import Run
 
 SHIPPED = Schedule(steps=4500, batch=96, learning_rate=2e-3, weight_decay=0.1)
-LOL = Schedule(steps=800, batch=96, learning_rate=2e-3, weight_decay=0.1)
+LOL = Schedule(steps=300, batch=96, learning_rate=2e-3, weight_decay=0.1)
 LOOK = Schedule(steps=2000, batch=8, learning_rate=6e-3)
 #: How many times the shipped network sees each of its examples.
 EPOCHS = 8

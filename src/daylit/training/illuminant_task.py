@@ -15,7 +15,7 @@ from daylit.training.loop import Schedule, Task
 from daylit.training.run import Run
 
 ANY_CAMERA = Schedule(steps=24000, batch=32, learning_rate=2e-3, weight_decay=0.05)
-ONE_CAMERA = Schedule(steps=1500, batch=32, learning_rate=5e-4, weight_decay=0.05)
+ONE_CAMERA = Schedule(steps=3000, batch=32, learning_rate=1e-3, weight_decay=0.05)
 
 
 class IlluminantTask(Task):
@@ -38,27 +38,17 @@ class IlluminantTask(Task):
         images, lights = _cropped(self.balanced, chosen, rng), self.lights[chosen]
         # Mostly a scene keeps its own light, since what it shows is evidence of that light.
         other = self.lights[rng.integers(len(self.lights), size=size)]
-        share = (torch.rand(size, 1) < 0.25) * torch.rand(size, 1)
-        lights = lights ** (1 - share) * other**share
-        images = _collaged(images)
-        valid = images.amin(1, keepdim=True) > 0
+        share = (torch.rand(size, 1) < 0.25) * torch.rand(size, 1) if self.any_camera else torch.rand(size, 1) < 0.1
+        lights, images = lights * (other / lights) ** share.float(), _collaged(images)
         if self.any_camera:
-            # Sensors differ in channel gains, a few of them widely, and in how far their channels overlap.
-            spread = torch.where(torch.rand(size, 1) < 0.65, 0.06, 0.2)
-            lights = lights * (spread * torch.randn(size, 3)).exp()
-            images = torch.einsum("nij,njhw->nihw", _crosstalk(size, 0.2, 0.06), images)
-        else:
-            lights = lights * (0.015 * torch.randn(size, 3)).exp()
-            images = torch.einsum("nij,njhw->nihw", _crosstalk(size, 0.08, 0.02), images)
-        flare = 0.02 * torch.randn(size, 1, 1, 1) * images.mean((1, 2, 3), keepdim=True)  # or a wrong black level
-        images = images + flare / lights[:, :, None, None] * lights.mean(1)[:, None, None, None]
-        return images.clamp(min=1e-5) * valid * lights[:, :, None, None], lights
+            images, lights = _through_invented_sensors(images, lights)
+        return images * lights[:, :, None, None], lights
 
     def loss(self, network: nn.Module, *batch: Tensor) -> Tensor:
         images, lights = batch
         degrees = angle(network(images), lights).rad2deg()
-        # Concave past a few degrees, so that scenes under two lights do not pull the easy ones off.
-        return (degrees / 4).log1p().mean()
+        # Concave past the error to be expected, so that scenes under two lights do not pull the easy ones off.
+        return (degrees / (4 if self.any_camera else 1)).log1p().mean()
 
     def validate(self, network: nn.Module) -> dict[str, float]:
         if self.held_out is None:
@@ -114,9 +104,14 @@ def _collaged(balanced: Tensor) -> Tensor:
     return torch.where((cut > 0.2) & (torch.rand(count, 1, 1, 1) < 0.5), other, shaded)
 
 
-def _crosstalk(count: int, saturation: float, mixing: float) -> Tensor:
-    """Draw colour matrices that keep grey grey: a change of saturation plus some mixing of channels."""
-    grey = torch.full((3, 3), 1 / 3)
-    noise = mixing * torch.randn(count, 3, 3)
-    scale = (saturation * torch.randn(count, 1, 1)).exp()
-    return grey + scale * (torch.eye(3) - grey) + noise - noise.mean(2, keepdim=True)
+def _through_invented_sensors(balanced: Tensor, lights: Tensor) -> tuple[Tensor, Tensor]:
+    """Vary what differs between cameras: channel gains, a few of them widely, how far channels overlap, and black."""
+    count, grey = len(balanced), torch.full((3, 3), 1 / 3)
+    lights = lights * (torch.where(torch.rand(count, 1) < 0.65, 0.06, 0.2) * torch.randn(count, 3)).exp()
+    # A change of saturation plus some mixing of channels, both of which keep grey grey.
+    mixing, saturation = 0.06 * torch.randn(count, 3, 3), (0.2 * torch.randn(count, 1, 1)).exp()
+    matrices = grey + saturation * (torch.eye(3) - grey) + mixing - mixing.mean(2, keepdim=True)
+    images = torch.einsum("nij,njhw->nihw", matrices, balanced)
+    flare = 0.02 * torch.randn(count, 1, 1, 1) * images.mean((1, 2, 3), keepdim=True)
+    images = images + flare * (lights.mean(1, keepdim=True) / lights)[:, :, None, None]
+    return images.clamp(min=1e-5) * (balanced.amin(1, keepdim=True) > 0), lights
