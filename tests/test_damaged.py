@@ -12,13 +12,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from builders import FORMATS, clip, encoded, exif_with_preview, still, with_second_picture
-from helpers import dark
-from hypothesis import given
+from helpers import dark, good
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import daylit
 from daylit.jobs.photo import fix_photo
-from daylit.media import formats, gif, movie_scrub
+from daylit.media import exif, formats, gif, movie_scrub
+from daylit.media.ifd import Tiff
+from daylit.models.rendering import Rendering
 from daylit.settings import FileOptions
 from daylit.training.tables import read_table
 
@@ -49,18 +51,26 @@ def sample(format):
         return (clip(path, [small]) if format == "mp4" else still(path, small)).read_bytes()
 
 
+@pytest.mark.parametrize("format", FORMATS)
 @given(edits)
-def test_jpeg_segments(changes):
+@example([(584, 3, bytes(4)), (484, 1, b""), (371, 2, bytes(4))])  # a HEIC with no picture that decodes
+@example([(314, 0, b"\xff\xff")])  # and one of no width
+def test_whole_photos(format, changes):
+    options = FileOptions(strip=True, max_megapixels=1)
     with suppress(daylit.DaylitError):
-        fixed = fix_photo(
-            mutated(sample("jpg"), changes), "a.jpg", daylit.Corrector(), FileOptions(strip=True, max_megapixels=1)
-        )
-        assert fixed.data
+        assert fix_photo(mutated(sample(format), changes), f"a.{format}", daylit.Corrector(), options).data
+
+
+def test_a_preview_s_overstated_length_costs_no_memory():
+    block = bytearray(exif_with_preview(encoded(dark((32, 24)))).removeprefix(b"Exif\0\0"))
+    tiff = Tiff(bytes(block))
+    tiff.put(block, tiff.pages()[1].entries[exif.PREVIEW_LENGTH], 50_000_000)
+    assert len(exif.refreshed(bytes(block), Rendering(good()))) < 2 * len(block)
 
 
 @pytest.mark.parametrize("format", [*FORMATS, "gif"])
 @given(edits)
-def test_containers(format, changes):
+def test_stripping_containers(format, changes):
     with suppress(daylit.DaylitError):
         module = gif if format == "gif" else formats.FORMATS[format].module
         assert isinstance(module.strip(mutated(sample(format), changes)), bytes)

@@ -83,7 +83,8 @@ def refreshed(block: bytes, picture: Rendering) -> bytes:
     try:
         tiff = Tiff(block)
         fields = tiff.pages()[1]
-        start, length = fields.number(PREVIEW_START), fields.number(PREVIEW_LENGTH)
+        start = fields.number(PREVIEW_START)
+        length = min(fields.number(PREVIEW_LENGTH), len(block) - start)
         longest = max(Image.open(io.BytesIO(block[start : start + length]), formats=["JPEG"]).size)
     except (ContentError, IndexError, OSError, Image.DecompressionBombError):
         return block

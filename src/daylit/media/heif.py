@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from daylit.errors import ContentError
 from daylit.media import exif, heif_items, profiles, xmp
 from daylit.media.boxes import boxes
 from daylit.media.heif_coding import AV1, CONFIGURATION, HEVC, Coding
@@ -37,12 +38,21 @@ def _exif_start(block: bytes) -> int:
     return 4 + int.from_bytes(block[:4])
 
 
+def _check_sizes(file: Heif, max_megapixels: float) -> None:
+    """Vet each size that `repaint` will encode at. The decoder never looks at a thumbnail's."""
+    for item in (file.primary, *file.serving(b"thmb")):
+        for height, width in (_visible(file, item)[0], *map(file.size, [item, *file.tiles(item)])):
+            if min(height, width) <= 0:
+                raise ContentError("damaged (a picture in it has no size)")
+            check_size(width, height, max_megapixels)
+
+
 def read(data: bytes, max_megapixels: float) -> Photo:
     """Decode the primary picture as it is stored: cropped, but neither turned nor mirrored."""
     if any(top.type == b"moov" for top in boxes(data)):
         raise UnchangeableError("it is an animation")
     file = heif_items.parse(data)
-    check_size(*file.size(file.primary)[::-1], max_megapixels)
+    _check_sizes(file, max_megapixels)
     corners = np.arange(4).reshape(2, 2)
     for _, whole in file.properties.get(file.primary, []):
         if whole[4:8] == b"irot":

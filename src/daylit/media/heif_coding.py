@@ -45,7 +45,7 @@ class Coding:
         else:
             try:
                 pixels = np.atleast_3d(np.asarray(_pillow_heif().open_heif(data, convert_hdr_to_8bit=False)))
-            except (ValueError, EOFError, RuntimeError, SyntaxError) as error:
+            except (ValueError, EOFError, IndexError, RuntimeError, SyntaxError) as error:
                 raise ContentError(f"damaged or cut short ({str(error).strip().splitlines()[0]})") from error
         if self.chroma == 0 and pixels.shape[2] >= 3:
             pixels = pixels[..., 2:]

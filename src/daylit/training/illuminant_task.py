@@ -15,7 +15,7 @@ from daylit.training.loop import Schedule, Task
 from daylit.training.run import Run
 
 ANY_CAMERA = Schedule(steps=24000, batch=32, learning_rate=2e-3, weight_decay=0.05)
-ONE_CAMERA = Schedule(steps=3000, batch=32, learning_rate=1e-3, weight_decay=0.05)
+ONE_CAMERA = Schedule(steps=7000, batch=32, learning_rate=1e-3, weight_decay=0.05)
 
 
 class IlluminantTask(Task):
