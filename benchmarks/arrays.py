@@ -51,11 +51,13 @@ def kinds(folder: Path) -> None:
 
     rgb, fix = expect(photo(12)), partial(daylit.fix, denoise=0)
     layouts = {
-        "uint16": rgb * np.uint16(257), "float32": to_unit(rgb), "RGBA": np.dstack([rgb, np.full_like(rgb[..., 0],
-        255)]),
-        "grey": np.tile(rgb[..., 1], (3, 1)), "BGR view": rgb[..., ::-1].copy()[..., ::-1],
+        "uint16": rgb * np.uint16(257),
+        "float32": to_unit(rgb),
+        "RGBA": np.dstack([rgb, np.full_like(rgb[..., 0], 255)]),
+        "grey": np.tile(rgb[..., 1], (3, 1)),
+        "BGR view": rgb[..., ::-1].copy()[..., ::-1],
         "turned view": rgb.swapaxes(0, 1).copy().swapaxes(0, 1),
-    }  # fmt: skip
+    }
     for name, pixels in layouts.items():
         same_bytes = cv2.resize(rgb, (rgb.shape[1], pixels.nbytes // rgb[0].nbytes))
         compare(name, partial(fix, pixels), {"as many bytes of uint8 RGB": partial(fix, same_bytes)})
@@ -76,8 +78,9 @@ def networks(folder: Path) -> None:
     """Time the estimate and the denoiser alone."""
     from daylit.training.exposure_eval import ssim
 
-    rgb = photo(2, -1, TUNGSTEN)
-    compare("the estimate", partial(daylit.estimate, rgb), {"CLAHE on 2 MP": partial(clahe, rgb)}, 51)
+    rgb = expect(photo(2, -0.5, TUNGSTEN), balanced=True)
+    for name, shot in (("with a cast", rgb), ("with none", photo(2))):
+        compare(f"the estimate, {name}", partial(daylit.estimate, shot), {"CLAHE on 2 MP": partial(clahe, shot)}, 51)
     good = np.vstack([np.hstack([data.coffee()[:400, :512], data.astronaut()[:400]])] * 2)
     dark = to_srgb(to_linear(to_unit(good)) / 20)
     noisy = from_unit(dark + np.random.default_rng(0).normal(0, 2.5 / 255, dark.shape))

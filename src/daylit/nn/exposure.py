@@ -20,6 +20,8 @@ DOUBTFUL_MEANS, DARK_ODDS = (0.22, 0.46), 0.7
 #: Between these gains of the mean, each level's own mean colour may start to be removed. A sensor's black is not
 #: quite grey, and a large lift shows it. Under a smaller one every hue stays exactly as it was.
 TINTING_GAINS = (4.0, 7.0)
+#: The most log chroma that is removed so. More would be the scene's own colour.
+MOST_TINT = 0.2
 #: The curves along each side of the picture, and the features that each is made from.
 PLACES, PLACE_WIDTH = 8, 32
 
@@ -79,7 +81,7 @@ class ExposureNet(nn.Module):
             weights = nn.functional.avg_pool2d(shares * few.mean(1, keepdim=True), cell // 4) / PLACES**2
             # The constant stands for a few grey pixels, so that a level with none has no colour.
             chroma = log_chroma(few.flatten(2) @ shares.flatten(2).transpose(1, 2) + 20 * mean[:, 0])
-            statistics = tone_statistics(thumbnail)
+            statistics, chroma = tone_statistics(thumbnail), chroma.clamp(-MOST_TINT, MOST_TINT)
             return Description(mean, statistics, content.float(), texture.float(), tones, weights, chroma)
 
     def judge(self, seen: Description) -> tuple[Tensor, Tensor]:
