@@ -90,8 +90,8 @@ class Correction:
         """Whether some part of the picture may be denoised."""
         given = self.adjustments
         if given.denoise == "auto":
-            # Black's own node is left out: what lies so near black stays too dark to show its noise.
-            return is_visible(float(grids.grey_gains(self.adjusted_grid)[1:].max()), self.noise)
+            # The two darkest nodes are left out: what lies so near black stays too dark to show its noise.
+            return is_visible(float(grids.grey_gains(self.adjusted_grid)[2:].max()), self.noise)
         return bool(given.denoise and given.strength)
 
     def temporal_denoising(self, level: float) -> tuple[float, float]:
