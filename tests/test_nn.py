@@ -90,6 +90,12 @@ def test_the_enhancer_matches_the_exported_model_and_can_be_tuned():
     assert enhancer.exposure.whole.out.weight.grad.abs().sum() > 0
 
 
+def test_the_enhancer_passes_finite_gradients_to_black_and_flat_pixels():
+    batch = torch.from_numpy(to_unit(np.stack([dark(), 0 * dark()]))).permute(0, 3, 1, 2).requires_grad_()
+    nn.Enhancer()(batch).sum().backward()
+    assert batch.grad.isfinite().all()
+
+
 @pytest.mark.parametrize("channels", [1, 3, 4])
 def test_the_device_path_matches_the_kernel(channels):
     noisy = lit(good(), -4, (1, 0.6, 0.3), noise=3)[:301, :403]

@@ -45,6 +45,12 @@ def test_what_needs_nothing_is_left_alone(picture):
     assert gap(daylit.fix(picture), picture).mean() < 2
 
 
+@pytest.mark.parametrize("levels", [1, 2, 4])
+def test_a_frame_shot_with_the_lens_cap_on_stays_black(levels):
+    capped = np.random.default_rng(0).integers(levels, size=(600, 800, 3), dtype=np.uint8)
+    assert (daylit.fix(capped) == capped).all()
+
+
 def test_an_overexposed_photo_is_not_brightened_and_its_whites_stay_white():
     bright = lit(good(), 1.5)
     result = daylit.fix(bright)

@@ -88,9 +88,9 @@ class ArrayCorrector:
         """Estimate from a survey. `light`, if given, is divided out in place of an estimated illuminant."""
         # A look was learnt from inputs as they were. It sets the colour itself, and is for every picture.
         is_look = self.network.metadata["training"].get("sets_colour")
-        is_graphic = not is_look and seen.is_graphic
-        choice = "off" if options.white_balance == "auto" and (is_look or is_graphic) else options.white_balance
-        grid = grids.neutral() if is_graphic else None
+        is_left = not is_look and (seen.is_graphic or seen.is_blank)
+        choice = "off" if options.white_balance == "auto" and (is_look or is_left) else options.white_balance
+        grid = grids.neutral() if is_left else None
         if light is None:
             cast = partial(find_cast, seen, choice, self.backend.network if self.backend else None)
             if choice == "auto" and self.threads > 1 and not self.backend:

@@ -36,7 +36,8 @@ class ChromaHistogram(nn.Module):
         first, later = slice(-1), slice(1, None)
         corner, right, below = (..., first, first), (..., first, later), (..., later, first)
         edges = (linear_rgb[corner] - linear_rgb[right]).abs() + (linear_rgb[corner] - linear_rgb[below]).abs()
-        edge_weight = valid[corner] * valid[right] * valid[below] * edges.mean(1, keepdim=True).sqrt()
+        strength = edges.mean(1, keepdim=True).clamp(min=1e-20).sqrt()  # the floor keeps gradients finite
+        edge_weight = valid[corner] * valid[right] * valid[below] * strength
         pixels = self.weighted(linear_rgb, torch.cat([valid, valid * level.square()], 1))
         places = self.centres.expand(linear_rgb.shape[0], -1, -1, -1)
         return torch.cat([pixels, self.weighted(edges + 1e-4, edge_weight), places], 1)

@@ -13,6 +13,8 @@ from daylit.pixels.types import Floats, Pixels
 
 #: A picture is a graphic if more than this share of it is perfectly flat.
 FLAT_SHARE = 0.2
+#: It is blank if no sample reaches this level, and its thumbnail varies by less than this. White is 1.
+BLANK_PEAK, BLANK_DEVIATION = 10 / 255, 0.4 / 255
 
 
 class Rows(Protocol):
@@ -42,6 +44,12 @@ class Survey:
         cells = self.thumbnail[::2, ::2, 1]
         flat = (cells[1:, 1:] == cells[:-1, 1:]) & (cells[1:, 1:] == cells[1:, :-1])
         return bool(flat.mean() > FLAT_SHARE and np.partition(cells, cells.size // 3, None)[cells.size // 3] > 0.3)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether the picture is black and shows nothing, as with the lens cap on. A lift could only turn it grey."""
+        cells = self.thumbnail[::2, ::2]
+        return bool(cells[..., 3].max() < BLANK_PEAK and cells[..., :3].std((0, 1)).max() < BLANK_DEVIATION)
 
     def at_size(self, size: int) -> Floats:
         """Return the thumbnail for a network that takes another size."""
