@@ -3,6 +3,7 @@
 import copy
 import os
 from functools import partial
+from operator import call
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,15 +14,13 @@ from daylit.models.network import load
 from daylit.models.rendering import Rendering
 from daylit.models.white_balance import find_cast
 from daylit.pixels import grid as grids
-from daylit.pixels.adaptation import adaptation_matrix
 from daylit.pixels.arrays import as_pixels
 from daylit.pixels.painter import Painter
 from daylit.pixels.spaces import ColourSpace
 from daylit.pixels.survey import Rows, Survey, survey
-from daylit.pixels.transfer import LUMINANCE
 from daylit.pixels.types import Floats, highest
 from daylit.settings import FileOptions, Options, check_device
-from daylit.threads import budget, side_by_side
+from daylit.threads import budget, for_each
 
 if TYPE_CHECKING:
     from daylit.nn.device import Device
@@ -95,7 +94,7 @@ class ArrayCorrector:
             cast = partial(find_cast, seen, choice, self.backend.network if self.backend else None)
             if choice == "auto" and self.threads > 1 and not self.backend:
                 # Most photos have no cast, so a second thread need not wait to hear of one.
-                light, as_it_is = side_by_side([cast, partial(self._grid, seen.thumbnail)], self.threads)
+                light, as_it_is = for_each(call, [cast, partial(self._grid, seen.thumbnail)], self.threads)
                 grid = as_it_is if (light == 1).all() else None
             else:
                 light = cast()
@@ -111,7 +110,7 @@ class ArrayCorrector:
         """Return a thumbnail with `light` divided out."""
         if (light == 1).all():
             return thumbnail
-        balance = adaptation_matrix(light, options.adaptation) / (light @ LUMINANCE)
+        balance = Correction(grids.neutral(), light).adjust(adaptation=options.adaptation).balance_for()
         result = Painter(grids.neutral()[..., :2, :2], balance).painted(thumbnail)
         result[..., 3] = np.clip(thumbnail[..., 3] + highest(result) - highest(thumbnail), 0, 1)
         return result

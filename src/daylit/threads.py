@@ -15,6 +15,7 @@ from typing import TypeVar
 from daylit.errors import OptionError
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def available() -> int:
@@ -39,22 +40,16 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(available(), thread_name_prefix="daylit")
 
 
-def side_by_side(works: list[Callable[[], Item]], threads: int) -> list[Item]:
-    """Return the result of each of `works`, which share `threads` as in `for_each`."""
-    results: dict[int, Item] = {}
-    for_each(lambda index: results.update({index: works[index]()}), range(len(works)), threads)
-    return [results[index] for index in range(len(works))]
-
-
-def for_each(work: Callable[[Item], object], items: Iterable[Item], threads: int) -> None:
-    """Call `work` on every item, on at most `threads` threads, of which the caller's is one."""
-    pending = list(items)
+def for_each(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    """Return `work` of every item, in order, from at most `threads` threads, of which the caller's is one."""
+    pending = list(enumerate(items))
+    results: dict[int, Result] = {}
     queue = iter(pending)  # a list's iterator hands each item to exactly one thread
 
     def drain() -> None:
         try:
-            for item in queue:
-                work(item)
+            for index, item in queue:
+                results[index] = work(item)
         finally:
             pending.clear()  # after an error or Ctrl-C, the other threads stop too
 
@@ -65,3 +60,4 @@ def for_each(work: Callable[[Item], object], items: Iterable[Item], threads: int
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+    return [results[index] for index in sorted(results)]

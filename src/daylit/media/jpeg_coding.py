@@ -62,16 +62,12 @@ def encode(picture: Rendering, settings: dict[str, Any]) -> Jpeg:
         raise ContentError(f"a JPEG's sides cannot exceed {LONGEST_SIDE} pixels")
     if height * width <= WHOLE or settings.get("progressive") or channels == 4:
         return _encode(picture.whole(), {**settings, "optimize": height * width <= WHOLE})
-    bands = picture.bands()
-    parts: dict[int, Jpeg] = {}
-
-    def work(rows: slice) -> None:
-        parts[rows.start] = _encode(picture.band(rows), {**settings, "restart_marker_rows": 1})
-
-    for_each(work, bands, picture.threads)
+    banded = {**settings, "restart_marker_rows": 1}
+    parts = for_each(lambda rows: _encode(picture.band(rows), banded), picture.bands(), picture.threads)
     first = parts[0]
     header = 2 + int.from_bytes(first.scans[2:4])
-    coded = b"\xff\xd7".join(memoryview(parts.pop(rows.start).scans)[header : -len(END)] for rows in bands)
+    coded = b"\xff\xd7".join(memoryview(part.scans)[header : -len(END)] for part in parts)
+    del parts  # a huge picture's coded data is copied again below
     frame = Segment(first.frame.marker, first.frame.body[:1] + struct.pack(">H", height) + first.frame.body[3:])
     tables = [frame if segment == first.frame else segment for segment in first.tables]
     return replace(first, tables=tables, scans=first.scans[:header] + coded + END)

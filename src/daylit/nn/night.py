@@ -29,5 +29,5 @@ def night(thumbnail: Tensor) -> Tensor:
     sky = ramp(empty, 0.2, 0.35) * ramp(mean(grey[:, :, :32]) / (level + 1e-4), 1.5, 1.2)
     # A dark room has an empty top too. Its windows are larger than lamps and not warm, or reach the upper edge.
     windows = mean(ramp(blue, 0.5, 0.7) * ramp(blue - red, -0.12, -0.04))
-    daylight = 1 - ramp(windows, 0.025, 0.017) * ramp(mean(ramp(grey[:, :, :10], 0.3, 0.5)), 0.045, 0.025)
-    return ramp(level, 0.22, 0.18) * sky * ramp(lamps, 0.002, 0.004) * (1 - daylight)
+    no_daylight = ramp(windows, 0.025, 0.017) * ramp(mean(ramp(grey[:, :, :10], 0.3, 0.5)), 0.045, 0.025)
+    return ramp(level, 0.22, 0.18) * sky * ramp(lamps, 0.002, 0.004) * no_daylight
