@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import arrays, files, server, video
-from daylit.threads import available
+from daylit.runtime.threads import available
 
 GROUPS = {
     group.__name__: group

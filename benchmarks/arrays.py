@@ -76,7 +76,7 @@ def kinds(folder: Path) -> None:
 
 def networks(folder: Path) -> None:
     """Time the estimate and the denoiser alone."""
-    from daylit.training.exposure_eval import ssim
+    from daylit.training.exposure.scoring import ssim
 
     rgb = expect(photo(2, -0.5, TUNGSTEN), balanced=True)
     for name, shot in (("with a cast", rgb), ("with none", photo(2))):
@@ -106,10 +106,10 @@ def illuminant(folder: Path) -> None:
     """Time the shipped illuminant network against the paper's features alone. This downloads VGG16."""
     import torch
 
-    from daylit.nn.vgg import DeepFeatures
+    from daylit.nn.networks.vgg import DeepFeatures
     from daylit.settings import VGG16
     from daylit.training.hub import pretrained_weights
-    from daylit.training.structured.features import prepare
+    from daylit.training.papers.deep_features import prepare
 
     torch.set_num_threads(1)  # as daylit's networks run
     linear, vgg = to_linear(to_unit(data.astronaut()[::8, ::8])), DeepFeatures(pretrained_weights(VGG16), depth=1)

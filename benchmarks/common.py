@@ -16,7 +16,7 @@ from skimage import data
 import daylit
 from daylit.pixels.transfer import to_linear, to_srgb
 from daylit.pixels.types import Pixels, from_unit
-from daylit.threads import available
+from daylit.runtime.threads import available
 
 cv2.setNumThreads(available())
 COMMAND = [sys.executable, "-m", "daylit"]
@@ -42,7 +42,7 @@ def photo(megapixels: float, stops: float = -1.5, light: tuple[float, ...] = (1,
 def expect(pixels: Pixels, denoised: bool = False, balanced: bool = False) -> Pixels:
     """Stop unless the photo really gets the work that its row says."""
     correction = daylit.estimate(pixels)
-    found = (correction.painter() is not None, correction.denoises, bool((correction.illuminant != 1).any()))
+    found = (correction.pixel_pass() is not None, correction.denoises, bool((correction.illuminant != 1).any()))
     if found != (True, denoised, balanced):
         sys.exit(f"this photo gets other work than intended (corrected, denoised, balanced): {found}")
     return pixels

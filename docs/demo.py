@@ -12,13 +12,13 @@ from PIL import Image
 from skimage import data
 
 import daylit
-from daylit.jobs.naming import beside, converted_name
-from daylit.jobs.photo import open_photo
+from daylit.jobs.fix_photo import open_photo
+from daylit.jobs.output_names import beside, converted_name
 from daylit.media.previews import shown
 from daylit.media.sheet import save_sheet
-from daylit.models.rendering import Rendering
 from daylit.pixels.transfer import to_linear, to_srgb
 from daylit.pixels.types import from_unit, to_unit
+from daylit.rendering.bands import Rendering
 
 folder = Path("demo")
 folder.mkdir(exist_ok=True)

@@ -203,9 +203,34 @@ def test_heavy_libraries_load_only_when_needed(code, absent):
 
 
 def test_the_shipped_weights_fit_their_budget_and_say_how_they_were_made():
-    from daylit.models.network import load
+    from daylit.runtime.model_file import load
 
-    files = list((Path(daylit.__file__).parent / "models" / "weights").glob("*.onnx"))
+    files = list((Path(daylit.__file__).parent / "weights").glob("*.onnx"))
     assert len(files) == 4
     assert sum(path.stat().st_size for path in files) < 10_000_000
     assert all({"steps", "seed", "data"} <= load(path.stem).metadata["training"].keys() for path in files)
+
+
+def test_a_checker_knows_the_options_and_what_comes_back(tmp_path):
+    (tmp_path / "use.py").write_text(
+        """
+import numpy as np, torch, daylit
+from PIL import Image
+from typing import assert_type
+rgb = np.zeros((4, 4, 3), np.uint8)
+daylit.fix(rgb, exposure=1, adaptation="bradford", denoise="auto", threads=1).shape
+assert_type(daylit.fix(Image.new("RGB", (4, 4))), Image.Image)
+assert_type(daylit.fix(torch.zeros(3, 4, 4)), torch.Tensor)
+assert_type(daylit.fix_file("a.jpg", strip=True), daylit.Outcome)
+daylit.fix(rgb, exposur=1)
+daylit.fix(rgb, adaptation="bradfort")
+daylit.estimate(rgb).adjust(white_balance="off")
+"""
+    )
+    said = subprocess.run(
+        [sys.executable, "-m", "mypy", tmp_path / "use.py"],
+        capture_output=True,
+        text=True,
+        cwd=Path(__file__).parent.parent,
+    ).stdout
+    assert sorted({int(line.split(":")[1]) for line in said.splitlines() if ": error:" in line}) == [10, 11, 12], said

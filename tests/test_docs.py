@@ -11,7 +11,7 @@ from helpers import dark, good, lit, save
 from typer.testing import CliRunner
 
 from daylit.cli import app
-from daylit.settings import FileOptions
+from daylit.settings import FileSettings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -58,4 +58,4 @@ def test_links_lead_to_files(page):
 
 def test_every_option_is_documented():
     text = (ROOT / "docs" / "command-line.md").read_text()
-    assert [name for name in FileOptions.names() if f"`{name}`" not in text] == []
+    assert [name for name in FileSettings.names() if f"`{name}`" not in text] == []

@@ -11,25 +11,35 @@ from daylit.errors import ArrayError, DaylitError, FileError, MissingExtraError,
 if TYPE_CHECKING:
     from daylit.api import Corrector, estimate, fix, fix_file
     from daylit.correction import Correction
-    from daylit.models.illuminant import illuminant
-    from daylit.stream import Stream
+    from daylit.estimation.camera_illuminant import illuminant
+    from daylit.estimation.stream import Stream
+    from daylit.jobs.outcome import Outcome
 
 __version__ = "0.1.0"
 __all__ = [
     "ArrayError", "Correction", "Corrector", "DaylitError", "FileError", "MissingExtraError", "ModelError",
-    "OptionError", "Stream", "estimate", "fix", "fix_file", "illuminant",
+    "OptionError", "Outcome", "Stream", "estimate", "fix", "fix_file", "illuminant",
 ]  # fmt: skip
 
-_HOMES = {"Correction": "correction", "illuminant": "models.illuminant", "Stream": "stream"}
+_HOMES = {
+    "Correction": "correction",
+    "illuminant": "estimation.camera_illuminant",
+    "Outcome": "jobs.outcome",
+    "Stream": "estimation.stream",
+}
 
 
-def __getattr__(name: str) -> Any:
+def _import_on_first_use(name: str) -> Any:
     if name == "nn":
         return import_module("daylit.nn")
     if name not in __all__:
         raise AttributeError(f"module 'daylit' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"daylit.{_HOMES.get(name, 'api')}"), name)
     return globals()[name]
+
+
+if not TYPE_CHECKING:  # a checker would otherwise accept any name
+    __getattr__ = _import_on_first_use
 
 
 def __dir__() -> list[str]:

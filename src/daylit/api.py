@@ -1,71 +1,219 @@
 """The functions and the class that `import daylit` offers."""
 
-import os
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Unpack, cast, overload
 
 from daylit.correction import Correction
-from daylit.corrector import ArrayCorrector, ModelPath
+from daylit.estimation.corrector import ArrayCorrector
+from daylit.pixels.types import Picture, Pixels
+from daylit.settings import CorrectorOptions, DeviceName, FileOptions, PathLike, PixelOptions
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+    from torch import Tensor
+
     from daylit.jobs.outcome import Outcome
 
-PathLike = str | os.PathLike[str]
+
+class FixOptions(PixelOptions, CorrectorOptions, total=False):
+    """The keywords of `fix` and `estimate`."""
+
+
+class FixFileOptions(FileOptions, CorrectorOptions, total=False):
+    """The keywords of `fix_file`."""
 
 
 class Corrector(ArrayCorrector):
     """Loaded models, default options and a thread budget, to use again and again. Threads may share one.
 
-    `model` is a file from `daylit train exposure`, and `denoiser` one from `daylit train denoise`.
+    Parameters
+    ----------
+    model
+        A file from `daylit train exposure`, in place of the shipped model.
+    threads
+        The most cores to use. By default, all.
+    denoiser
+        A file from `daylit train denoise`, in place of the shipped one.
+    device
+        "cpu", or "cuda" for an NVIDIA GPU.
+    **options
+        Defaults for every call. `daylit.settings.FileOptions` lists them.
+
+    Raises
+    ------
+    ModelError
+        If a model file is missing, damaged, or made for another job.
+    OptionError
+        If an option is unknown or out of range, or the device is absent.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> Corrector(threads=1, strength=0.8).fix(np.zeros((48, 64, 3), np.uint8)).shape
+    (48, 64, 3)
     """
 
-    def fix(self, image: Any, **options: Any) -> Any:
-        """Return an array, a PIL image or a PyTorch tensor corrected, in the form that it came in."""
-        is_tensor = "torch" in sys.modules and isinstance(image, sys.modules["torch"].Tensor)
-        if is_tensor:
-            from daylit.nn.tensors import fix_tensor
+    def __init__(
+        self,
+        model: PathLike | None = None,
+        threads: int | None = None,
+        *,
+        denoiser: PathLike | None = None,
+        device: DeviceName = "cpu",
+        **options: Unpack[FileOptions],
+    ) -> None:
+        super().__init__(model, threads, denoiser=denoiser, device=device, **options)
+
+    @overload
+    def fix(self, image: Pixels, **options: Unpack[PixelOptions]) -> Pixels: ...
+    @overload
+    def fix(self, image: "Image", **options: Unpack[PixelOptions]) -> "Image": ...
+    @overload
+    def fix(self, image: "Tensor", **options: Unpack[PixelOptions]) -> "Tensor": ...
+    def fix(self, image: "Picture | Tensor", **options: Unpack[PixelOptions]) -> "Picture | Tensor":
+        """Do what `daylit.fix` does, with this corrector's models and defaults."""
+        if "torch" in sys.modules and isinstance(image, sys.modules["torch"].Tensor):
+            from daylit.nn.backend.tensors import fix_tensor
 
             return fix_tensor(self, image, options)
-        return super().fix(image, **options)
+        return self.fix_picture(cast(Picture, image), options)
+
+    def estimate(self, image: Picture, **options: Unpack[PixelOptions]) -> Correction:
+        """Do what `daylit.estimate` does, with this corrector's models and defaults."""
+        return self.estimate_picture(image, options)
 
     def fix_file(
-        self, source: PathLike, destination: PathLike | None = None, *, overwrite: bool = False, **options: Any
+        self,
+        source: PathLike,
+        destination: PathLike | None = None,
+        *,
+        overwrite: bool = False,
+        **options: Unpack[FileOptions],
     ) -> "Outcome":
-        """Correct a photo, RAW or video file. With no `destination`, `photo.jpg` gives `photo-daylit.jpg`."""
+        """Do what `daylit.fix_file` does, with this corrector's models and defaults."""
         from daylit.jobs.single import fix_one
 
         return fix_one(self, source, destination, self.options.changed(**options), overwrite)
 
 
-def _corrector(
-    model: ModelPath = None, threads: int | None = None, denoiser: ModelPath = None, device: str = "cpu", **options: Any
-) -> tuple[Corrector, dict[str, Any]]:
-    return Corrector(model, threads, denoiser=denoiser, device=device), options
+def _corrector(keywords: Mapping[str, Any]) -> tuple[Corrector, dict[str, Any]]:
+    """Build a corrector from its own keywords, and return the others."""
+    options = dict(keywords)
+    return Corrector(
+        **{name: options.pop(name) for name in keywords.keys() & CorrectorOptions.__annotations__}
+    ), options
 
 
-def fix(image: Any, **options: Any) -> Any:
-    """Return `image` as if it had been shot in good light.
+@overload
+def fix(image: Pixels, **options: Unpack[FixOptions]) -> Pixels: ...
+@overload
+def fix(image: "Image", **options: Unpack[FixOptions]) -> "Image": ...
+@overload
+def fix(image: "Tensor", **options: Unpack[FixOptions]) -> "Tensor": ...
+def fix(image: "Picture | Tensor", **options: Unpack[FixOptions]) -> "Picture | Tensor":
+    """Make a picture look as if it had been shot in good light.
 
-    `image` is sRGB, H×W or H×W×C (grey or RGB, with or without alpha), of uint8, uint16 or floats in [0, 1];
-    or a PIL image; or a PyTorch tensor. `options` are those of `daylit.settings.Options`, and the arguments
-    of `Corrector`.
+    Parameters
+    ----------
+    image
+        sRGB, H×W or H×W×C (grey or RGB, with or without alpha), in uint8, uint16 or floats in [0, 1]; or a PIL
+        image, whose profile and orientation are respected; or a PyTorch tensor, which may also be C×H×W or N×C×H×W.
+    **options
+        Those in `daylit.settings.PixelOptions`, such as `exposure` and `strength`, and the arguments of `Corrector`.
 
-    >>> import numpy as np
-    >>> dark = np.random.default_rng(0).integers(0, 40, (48, 64, 3), np.uint8)
+    Returns
+    -------
+    ndarray, PIL image or tensor
+        A new picture, with the type, shape and sample type of `image`.
+
+    Raises
+    ------
+    ArrayError
+        If the shape, the type or the range is none of the above.
+    OptionError
+        If an option is unknown or out of range.
+    ModelError
+        If a model file is missing, damaged, or made for another job.
+
+    Examples
+    --------
+    >>> from skimage.data import astronaut
+    >>> dark = astronaut() // 4
     >>> bool(fix(dark).mean() > 2 * dark.mean()), bool((fix(dark, strength=0) == dark).all())
     (True, True)
     """
-    corrector, options = _corrector(**options)
-    return corrector.fix(image, **options)
+    corrector, rest = _corrector(options)
+    return corrector.fix(image, **rest)
 
 
-def estimate(image: Any, **options: Any) -> Correction:
-    """Return the `Correction` that `fix` would apply."""
-    corrector, options = _corrector(**options)
-    return corrector.estimate(image, **options)
+def estimate(image: Picture, **options: Unpack[FixOptions]) -> Correction:
+    """Work out how a picture should be corrected, without changing it.
+
+    Parameters
+    ----------
+    image
+        An array or a PIL image, as for `fix`.
+    **options
+        The same as for `fix`.
+
+    Returns
+    -------
+    Correction
+        What `fix` would apply. It fits this picture at any size, and can be adjusted and saved.
+
+    Raises
+    ------
+    ArrayError, OptionError, ModelError
+        As `fix` does.
+
+    Examples
+    --------
+    >>> from skimage.data import astronaut
+    >>> dark = astronaut() // 4
+    >>> estimate(dark[::4, ::4]).adjust(exposure=0.5).apply(dark).shape
+    (512, 512, 3)
+    """
+    corrector, rest = _corrector(options)
+    return corrector.estimate(image, **rest)
 
 
-def fix_file(source: PathLike, destination: PathLike | None = None, **options: Any) -> "Outcome":
-    """Correct a photo, RAW or video file, and return what was done. The extension of `destination` sets its format."""
-    corrector, options = _corrector(**options)
-    return corrector.fix_file(source, destination, **options)
+def fix_file(
+    source: PathLike, destination: PathLike | None = None, *, overwrite: bool = False, **options: Unpack[FixFileOptions]
+) -> "Outcome":
+    """Correct a photo, a RAW file or a video, keeping its metadata and bringing its sidecars along.
+
+    Parameters
+    ----------
+    source
+        The file to read. It is never changed.
+    destination
+        The file to write, whose extension sets its format. By default, `photo.jpg` gives `photo-daylit.jpg`.
+    overwrite
+        Whether to replace a file that daylit did not write, or that was edited since.
+    **options
+        Those of `fix`, and those in `daylit.settings.FileOptions`, such as `quality` and `strip`.
+
+    Returns
+    -------
+    Outcome
+        What was done, and where the result is.
+
+    Raises
+    ------
+    FileError
+        If the source cannot be read, or the destination cannot be written or is somebody else's file.
+    OptionError, ModelError
+        As `fix` does.
+
+    Examples
+    --------
+    >>> from PIL import Image
+    >>> from skimage.data import astronaut
+    >>> Image.fromarray(astronaut() // 4).save("photo.jpg")
+    >>> outcome = fix_file("photo.jpg")
+    >>> outcome.status, outcome.destination.name
+    ('corrected', 'photo-daylit.jpg')
+    """
+    corrector, rest = _corrector(options)
+    return corrector.fix_file(source, destination, overwrite=overwrite, **rest)

@@ -5,60 +5,161 @@ import os
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack, overload
 
 import numpy as np
 
-from daylit.atomic import write_bytes
-from daylit.errors import FileError, naming
-from daylit.media.pil import how_to_show
-from daylit.models.denoise import Denoising, is_visible
-from daylit.models.network import Network, load
-from daylit.models.rendering import Rendering
+from daylit.errors import FileError, as_file_error
 from daylit.pixels import grid as grids
 from daylit.pixels.adaptation import adaptation_matrix, shifted
-from daylit.pixels.arrays import as_pixels
-from daylit.pixels.noise import NOISE_FLOOR, visibility
+from daylit.pixels.arrays import as_pixels, how_to_show
 from daylit.pixels.orientation import as_stored
-from daylit.pixels.painter import Painter
+from daylit.pixels.sampling import Rows
 from daylit.pixels.spaces import SRGB, ColourSpace
-from daylit.pixels.survey import Rows
 from daylit.pixels.transfer import LUMINANCE
-from daylit.pixels.types import Floats, colours, to_unit
-from daylit.settings import Adjustments
-from daylit.threads import budget
+from daylit.pixels.types import Floats, Picture, Pixels, colours, to_unit
+from daylit.rendering.bands import Rendering
+from daylit.rendering.denoise import Denoising, is_visible
+from daylit.rendering.noise import NOISE_FLOOR, visibility
+from daylit.rendering.pixel_pass import PixelPass
+from daylit.runtime.atomic import write_bytes
+from daylit.runtime.model_file import Network, load
+from daylit.runtime.threads import budget
+from daylit.settings import AdjustmentOptions, Adjustments
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 FORMAT_VERSION = 1
 #: A saved correction is about 70 kB. A file beyond this many bytes is something else.
 LARGEST_FILE = 2**22
+#: A change is invisible if it moves a picture by less than this on average, and at most, in 8-bit levels.
+INVISIBLE = (0.5, 2.5)
+
+
+class Change(NamedTuple):
+    """How far a correction moves a picture on average, in 8-bit levels, and whether anyone could see it."""
+
+    levels: float
+    is_visible: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """The light of one upright picture. It applies to that picture at any size."""
+    """The light of one upright picture, from `daylit.estimate`. It applies to that picture at any size.
 
-    #: C×8×16×16: S for red, green and blue and a saturation (C = 4), or a 3×4 colour transform (C = 12).
+    Parameters
+    ----------
+    grid
+        C×8×16×16: S for red, green and blue and a saturation (C = 4), or a 3×4 colour transform (C = 12).
+    illuminant
+        The light to divide out first, in linear sRGB. A luminance other than 1 evens out a series or a video.
+    noise
+        The deviation of the picture's noise, where white is 1.
+    adjustments
+        The options that `adjust` changes.
+    denoiser
+        A model to use in place of the shipped denoiser. It is not saved.
+
+    Examples
+    --------
+    >>> half_light = np.ones((4, 8, 16, 16), np.float32)
+    >>> half_light[:3] = 0.5
+    >>> Correction(half_light).apply(np.array([[[10, 20, 30]]], np.uint8), denoise=0).tolist()
+    [[[20, 40, 60]]]
+    """
+
     grid: Floats
-    #: The light to divide out first, in linear sRGB. A luminance other than 1 evens out a series or a video.
     illuminant: Floats = field(default_factory=lambda: np.ones(3))
-    #: The deviation of the picture's noise, where white is 1.
     noise: float = 0.0
     adjustments: Adjustments = field(default_factory=Adjustments)
-    #: Used in place of the shipped denoiser. It is not saved.
     denoiser: Network | None = field(default=None, repr=False)
 
-    def adjust(self, **options: Any) -> "Correction":
-        """Return a copy with another exposure, strength, smoothness, warmth, tint, adaptation or denoise."""
+    def adjust(self, **options: Unpack[AdjustmentOptions]) -> "Correction":
+        """Change options that need no new estimate.
+
+        Parameters
+        ----------
+        **options
+            New values, which replace the present ones. `daylit.settings.AdjustmentOptions` lists them.
+
+        Returns
+        -------
+        Correction
+            A copy. This one does not change.
+
+        Raises
+        ------
+        OptionError
+            If an option is unknown or out of range.
+
+        Examples
+        --------
+        >>> Correction(grids.neutral()).adjust(exposure=1).adjustments.exposure
+        1.0
+        """
         adjustments = self.adjustments.changed(**options)
         return self if adjustments == self.adjustments else replace(self, adjustments=adjustments)
 
-    def apply(self, image: Any, *, threads: int | None = None, **options: Any) -> Any:
-        """Return `image` corrected, in the form that it came in. `options` are those of `adjust`."""
+    @overload
+    def apply(self, image: Pixels, *, threads: int | None = None, **options: Unpack[AdjustmentOptions]) -> Pixels: ...
+    @overload
+    def apply(self, image: "Image", *, threads: int | None = None, **options: Unpack[AdjustmentOptions]) -> "Image": ...
+    def apply(self, image: Picture, *, threads: int | None = None, **options: Unpack[AdjustmentOptions]) -> Picture:
+        """Correct the picture that this was estimated from, at any size, or another in the same light.
+
+        Parameters
+        ----------
+        image
+            sRGB, H×W or H×W×C, in uint8, uint16 or floats in [0, 1]; or a PIL image.
+        threads
+            The most cores to use. By default, all.
+        **options
+            The same as for `adjust`.
+
+        Returns
+        -------
+        ndarray or PIL image
+            A new picture, with the type, shape and sample type of `image`.
+
+        Raises
+        ------
+        ArrayError
+            If the shape, the type or the range is none of the above.
+        OptionError
+            If an option is unknown or out of range.
+
+        Examples
+        --------
+        >>> Correction(grids.neutral()).apply(np.array([[118]], np.uint8), exposure=-1).tolist()
+        [[85]]
+        """
         pixels, in_same_form = as_pixels(image, budget(threads))
         return in_same_form(self.adjust(**options).rendering(pixels, *how_to_show(image), budget(threads)).whole())
 
-    def illumination(self, image: Any) -> Floats:
-        """Return S, the H×W×3 light that `image` is divided by: the input over the output, without denoising."""
+    def illumination(self, image: Picture) -> Floats:
+        """Return S, the light that a picture is divided by: the input over the output, without denoising.
+
+        Parameters
+        ----------
+        image
+            The same as for `apply`.
+
+        Returns
+        -------
+        ndarray
+            H×W×3 float32, as a ratio of sRGB values.
+
+        Raises
+        ------
+        ArrayError
+            If `image` is not a picture that `apply` takes.
+
+        Examples
+        --------
+        >>> Correction(grids.neutral()).illumination(np.array([[118]], np.uint8)).tolist()
+        [[[1.0, 1.0, 1.0]]]
+        """
         srgb = np.maximum(to_unit(colours(as_pixels(image)[0])), np.float32(1e-5))
         output = self.adjust(denoise=0).rendering(srgb, *how_to_show(image), budget(None)).whole()
         return np.divide(srgb, np.maximum(output, np.float32(1e-5), out=output), out=output)
@@ -78,12 +179,19 @@ class Correction:
         matrix = adaptation_matrix(light, given.adaptation) if has_colour else np.eye(3)
         return matrix / (self.illuminant @ LUMINANCE) ** given.strength
 
-    def painter(self, space: ColourSpace = SRGB, orientation: int = 1, has_colour: bool = True) -> Painter | None:
+    def pixel_pass(self, space: ColourSpace = SRGB, orientation: int = 1, has_colour: bool = True) -> PixelPass | None:
         """Prepare the kernel for stored pixels, or return None if they would not change."""
         grid, balance = self.adjusted_grid, self.balance_for(has_colour)
-        if balance is None and np.abs(grid - grids.neutral(len(grid))).max() < 1e-4:
+        if balance is None and (grid == grids.neutral(len(grid))).all():
             return None
-        return Painter(as_stored(grid, orientation, axes=(2, 3)), balance, space)
+        return PixelPass(as_stored(grid, orientation, axes=(2, 3)), balance, space)
+
+    def change_to(self, thumbnail: Floats, has_colour: bool = True) -> Change:
+        """Measure the change to an sRGB thumbnail. A file whose change is invisible is copied, not encoded again."""
+        pixel_pass, sample = self.pixel_pass(has_colour=has_colour), thumbnail[::2, ::2]
+        levels = 255 * np.abs(pixel_pass.apply(sample) - sample)[..., :3] if pixel_pass else np.zeros(1)
+        mean = float(levels.mean())
+        return Change(mean, bool(mean >= INVISIBLE[0] or levels.max() >= INVISIBLE[1] or self.denoises))
 
     @property
     def denoises(self) -> bool:
@@ -113,10 +221,10 @@ class Correction:
 
     def rendering(self, pixels: Rows, space: ColourSpace = SRGB, orientation: int = 1, threads: int = 1) -> Rendering:
         """Bind the correction to stored pixels, without working any out yet."""
-        painter, denoising = self.painter(space, orientation, pixels.shape[2] >= 3), self.denoising(space)
-        if denoising and not painter:
-            painter = Painter(grids.neutral())
-        return Rendering(pixels, painter, denoising, threads)
+        pixel_pass, denoising = self.pixel_pass(space, orientation, pixels.shape[2] >= 3), self.denoising(space)
+        if denoising and not pixel_pass:
+            pixel_pass = PixelPass(grids.neutral())
+        return Rendering(pixels, pixel_pass, denoising, threads)
 
     def to_json(self) -> dict[str, Any]:
         """Return the contents of a saved correction."""
@@ -130,13 +238,52 @@ class Correction:
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the correction as JSON."""
+        """Write the correction as JSON, whole or not at all.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Raises
+        ------
+        FileError
+            If it cannot be written.
+
+        Examples
+        --------
+        >>> Correction(grids.neutral(), noise=0.01).save("light.json")
+        >>> Correction.load("light.json").noise
+        0.01
+        """
         write_bytes(path, json.dumps(self.to_json(), separators=(",", ":")).encode())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Correction":
-        """Read what `save` wrote."""
-        with naming(path), Path(path).open("rb") as file:
+        """Read a correction that this or an earlier release saved.
+
+        Parameters
+        ----------
+        path
+            A file from `save`, or from `daylit inspect --save`.
+
+        Returns
+        -------
+        Correction
+            It gives the same pixels as the one that was saved.
+
+        Raises
+        ------
+        FileError
+            If the file is missing, damaged, not a correction, or from a newer release.
+
+        Examples
+        --------
+        >>> Correction(grids.neutral()).save("neutral.json")
+        >>> Correction.load("neutral.json").grid.shape
+        (4, 8, 16, 16)
+        """
+        with as_file_error(path), Path(path).open("rb") as file:
             text = file.read(LARGEST_FILE)
         try:
             saved = json.loads(text)

@@ -26,7 +26,7 @@ class MissingExtraError(DaylitError, ImportError):
 
 
 class ContentError(DaylitError, ValueError):
-    """Bytes are not a picture that daylit can use. `naming` adds the name of their file."""
+    """Bytes are not a picture that daylit can use. `as_file_error` adds the name of their file."""
 
 
 class TooLargeError(ContentError):
@@ -72,7 +72,7 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
 
 
 @contextmanager
-def naming(path: str | PathLike[str], kind: type[FileError] = FileError) -> Iterator[None]:
+def as_file_error(path: str | PathLike[str], kind: type[FileError] = FileError) -> Iterator[None]:
     """Report what goes wrong inside the block as a fault of the file at `path`."""
     try:
         yield

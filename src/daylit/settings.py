@@ -1,37 +1,119 @@
-"""Every option, with its default, its range and its help. Python, the command line and HTTP all read them here."""
+"""Every option, with its default, its range and its help. Python, the command line and HTTP all read them here.
+
+The `...Options` dictionaries define the keywords that a caller may pass. The classes at the end hold a full, checked
+set of their values.
+"""
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from importlib import import_module
 from numbers import Real
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypedDict, TypeVar, cast, get_args
 
 from daylit.errors import OptionError, needs_extra
 
-ADAPTATIONS = ("von-kries", "bradford", "cat02")
-CLASSICAL_METHODS = (
+Settings = TypeVar("Settings", bound=type)
+Adaptation = Literal["von-kries", "bradford", "cat02"]
+ClassicalMethod = Literal[
     "grey-world", "white-patch", "shades-of-grey", "general-grey-world", "grey-edge", "second-order-grey-edge",
     "weighted-grey-edge", "bright-pixels", "grey-pixel", "gamut-mapping",
-)  # fmt: skip
+]  # fmt: skip
+#: Every extension that names a format which a photo can be written in.
+PhotoFormat = Literal[
+    "jpg", "jpeg", "jpe", "jfif", "mpo", "png", "tif", "tiff", "webp", "avif", "heic", "heif", "hif", "jxl",
+]  # fmt: skip
+Codec = Literal["h264", "hevc", "av1", "vp9", "prores", "ffv1", "mpeg4", "mjpeg"]
+DeviceName = Literal["cpu", "cuda"]
+PathLike = str | os.PathLike[str]
+WhiteBalance = Literal["auto", "off", "as-shot"] | ClassicalMethod | PathLike | Sequence[float]
+
+ADAPTATIONS, CLASSICAL_METHODS, CODECS = get_args(Adaptation), get_args(ClassicalMethod), get_args(Codec)
 WHITE_BALANCE_NAMES = ("auto", "off", "as-shot", *CLASSICAL_METHODS)
 #: The weights that both papers' models start from, on Hugging Face.
 VGG16 = "timm/vgg16.tv_in1k"
 
-#: The formats that a photo can be written in, by every extension that names one.
-PHOTO_FORMATS = {
-    "jpg": "jpg", "jpeg": "jpg", "jpe": "jpg", "jfif": "jpg", "mpo": "jpg", "png": "png", "tif": "tiff", "tiff": "tiff",
-    "webp": "webp", "avif": "avif", "heic": "heic", "heif": "heic", "hif": "heic", "jxl": "jxl",
-}  # fmt: skip
-CODECS = ("h264", "hevc", "av1", "vp9", "prores", "ffv1", "mpeg4", "mjpeg")
-
-WhiteBalance = str | os.PathLike[str] | Sequence[float]
+_SYNONYMS = {"jpeg": "jpg", "jpe": "jpg", "jfif": "jpg", "mpo": "jpg", "tif": "tiff", "heif": "heic", "hif": "heic"}
+#: The format that each extension names.
+PHOTO_FORMATS = {extension: _SYNONYMS.get(extension, extension) for extension in get_args(PhotoFormat)}
 
 
-def _option(default: Any, description: str, **limits: Any) -> Any:
-    return field(default=default, metadata={"help": description, **limits})
+def _option(default: Any, description: str, **limits: Any) -> dict[str, Any]:
+    return {"default": default, "metadata": {"help": description, **limits}}
+
+
+class AdjustmentOptions(TypedDict, total=False):
+    """The options that change a `Correction` without a new estimate."""
+
+    exposure: Annotated[float, _option(0.0, "Stops brighter or darker than the automatic result.", range=(-4, 4))]
+    strength: Annotated[float, _option(1.0, "How much of the correction to apply. 0 returns the input.", range=(0, 1))]
+    smoothness: Annotated[float, _option(0.0, "From fully local lighting (0) to one global curve (1).", range=(0, 1))]
+    warmth: Annotated[float, _option(0.0, "Shift the result towards blue (-1) or amber (1).", range=(-1, 1))]
+    tint: Annotated[float, _option(0.0, "Shift the result towards green (-1) or magenta (1).", range=(-1, 1))]
+    adaptation: Annotated[Adaptation, _option("von-kries", "How a colour cast is divided out.", choices=ADAPTATIONS)]
+    denoise: Annotated[
+        Literal["auto"] | float, _option("auto", "auto (where the lift shows noise), or an amount from 0 (off) to 1.")
+    ]
+
+
+class PixelOptions(AdjustmentOptions, total=False):
+    """Every option that decides the corrected pixels."""
+
+    white_balance: Annotated[
+        WhiteBalance,
+        _option(
+            "auto",
+            "auto, off, as-shot (RAW), a method such as grey-world, the R,G,B of something that should be grey, "
+            "or a model file.",
+        ),
+    ]
+
+
+class FileOptions(PixelOptions, total=False):
+    """The options for pixels, and those for the file that holds them."""
+
+    format: Annotated[
+        PhotoFormat | None,
+        _option(
+            None,
+            "Convert photos to this format. By default each keeps its own, and RAW becomes JPEG.",
+            choices=tuple(PHOTO_FORMATS),
+        ),
+    ]
+    quality: Annotated[
+        float | None,
+        _option(
+            None, "Quality of lossy formats and video. By default a JPEG keeps its own quantisation.", range=(1, 100)
+        ),
+    ]
+    codec: Annotated[
+        Codec | None, _option(None, "Encode videos with this codec. By default each keeps its own.", choices=CODECS)
+    ]
+    strip: Annotated[bool, _option(False, "Remove location and camera identity.")]
+    max_megapixels: Annotated[float, _option(500.0, "Refuse larger pictures, from their header.", range=(1e-3, 1e5))]
+
+
+class CorrectorOptions(TypedDict, total=False):
+    """What corrects, as opposed to how: the arguments of `daylit.Corrector`."""
+
+    model: PathLike | None
+    threads: int | None
+    denoiser: PathLike | None
+    device: DeviceName
+
+
+def _fields_from(options: Any) -> Callable[[Settings], Settings]:
+    """Make a class a frozen dataclass, with a field for each option in one of the dictionaries above."""
+
+    def decorate(kind: Settings) -> Settings:
+        kind.__annotations__ = dict(options.__annotations__)
+        for name, annotation in options.__annotations__.items():
+            setattr(kind, name, field(**annotation.__metadata__[0]))
+        return cast(Settings, dataclass(frozen=True)(kind))
+
+    return decorate
 
 
 def _number(name: str, value: Any, low: float, high: float) -> float:
@@ -43,6 +125,11 @@ def _number(name: str, value: Any, low: float, high: float) -> float:
 @dataclass(frozen=True)
 class _Checked:
     """Options that check their own ranges and choices."""
+
+    if TYPE_CHECKING:  # the fields come from `_fields_from`
+
+        def __init__(self, **options: Any) -> None: ...
+        def __getattr__(self, name: str) -> Any: ...
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -73,17 +160,9 @@ class _Checked:
         return replace(self, **options) if options else self
 
 
-@dataclass(frozen=True)
+@_fields_from(AdjustmentOptions)
 class Adjustments(_Checked):
-    """The options that change a `Correction` without a new estimate."""
-
-    exposure: float = _option(0.0, "Stops brighter or darker than the automatic result.", range=(-4, 4))
-    strength: float = _option(1.0, "How much of the correction to apply. 0 returns the input.", range=(0, 1))
-    smoothness: float = _option(0.0, "From fully local lighting (0) to one global curve (1).", range=(0, 1))
-    warmth: float = _option(0.0, "Shift the result towards blue (-1) or amber (1).", range=(-1, 1))
-    tint: float = _option(0.0, "Shift the result towards green (-1) or magenta (1).", range=(-1, 1))
-    adaptation: str = _option("von-kries", "How a colour cast is divided out.", choices=ADAPTATIONS)
-    denoise: str | float = _option("auto", "auto (where the lift shows noise), or an amount from 0 (off) to 1.")
+    """A checked value for each of the `AdjustmentOptions`."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -94,15 +173,9 @@ class Adjustments(_Checked):
                 raise OptionError(f'denoise must be "auto" or a number from 0 to 1, not {self.denoise!r}') from None
 
 
-@dataclass(frozen=True)
-class Options(Adjustments):
-    """Everything that decides the corrected pixels."""
-
-    white_balance: WhiteBalance = _option(  # noqa: RUF009
-        "auto",
-        "auto, off, as-shot (RAW), a method such as grey-world, the R,G,B of something that should be grey, "
-        "or a model file.",
-    )
+@_fields_from(PixelOptions)
+class PixelSettings(Adjustments):
+    """A checked value for each of the `PixelOptions`."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -114,20 +187,9 @@ class Options(Adjustments):
         return Adjustments(**{name: getattr(self, name) for name in Adjustments.names()})
 
 
-@dataclass(frozen=True)
-class FileOptions(Options):
-    """The options for pixels, and those for the file that holds them."""
-
-    format: str | None = _option(
-        None, "Convert photos to this format. By default each keeps its own, and RAW becomes JPEG.",
-        choices=tuple(PHOTO_FORMATS),
-    )  # fmt: skip
-    quality: float | None = _option(
-        None, "Quality of lossy formats and video. By default a JPEG keeps its own quantisation.", range=(1, 100)
-    )
-    codec: str | None = _option(None, "Encode videos with this codec. By default each keeps its own.", choices=CODECS)
-    strip: bool = _option(False, "Remove location and camera identity.")
-    max_megapixels: float = _option(500.0, "Refuse larger pictures, from their header.", range=(1e-3, 1e5))
+@_fields_from(FileOptions)
+class FileSettings(PixelSettings):
+    """A checked value for each of the `FileOptions`."""
 
 
 def known_name(text: str, names: Sequence[str]) -> str | None:
@@ -172,7 +234,7 @@ def _white_balance(value: Any) -> WhiteBalance:
 
 def check_device(device: str) -> str:
     """Refuse a device that daylit does not know, or that is absent. There is no falling back to the CPU."""
-    if device not in ("cpu", "cuda"):
+    if device not in get_args(DeviceName):
         raise OptionError(f"device must be cpu or cuda, not {device!r}")
     if device == "cuda":
         with needs_extra("train", "a GPU"):

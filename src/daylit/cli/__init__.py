@@ -1,4 +1,7 @@
-"""The `daylit` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
+"""The `daylit` command. Each subcommand imports what it needs when it runs, so that `--help` is quick.
+
+It parses options and prints. The work is done in `jobs`, `training` and `web`.
+"""
 
 import gc
 import io

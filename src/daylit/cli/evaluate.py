@@ -20,13 +20,13 @@ from daylit.cli.options import (
 )
 from daylit.cli.output import complain, print_scores
 from daylit.errors import needs_extra
-from daylit.settings import VGG16, Options
+from daylit.settings import VGG16, PixelSettings
 
 app = typer.Typer(no_args_is_help=True, help="Score a model.")
 
 
 @app.command()
-@with_options(Options)
+@with_options(PixelSettings)
 def exposure(
     data: Annotated[
         Path | None,
@@ -42,8 +42,8 @@ def exposure(
 ) -> None:
     """Give PSNR, SSIM and CIEDE2000 against the targets, beside those of leaving the input unchanged."""
     with needs_extra("train", "evaluation"):
-        from daylit.corrector import ArrayCorrector
-        from daylit.training.exposure_eval import evaluate
+        from daylit.estimation.corrector import ArrayCorrector
+        from daylit.training.exposure.scoring import evaluate
     print_scores(
         evaluate(ArrayCorrector(model, denoiser=denoiser, **options), data, inputs, targets, sheet, complain), as_json
     )
@@ -60,7 +60,7 @@ def ablation(
 ) -> None:
     """Train and score the five rows of the exposure paper's ablation, on a frozen encoder."""
     with needs_extra("train", "evaluation"):
-        from daylit.training.ablation import run_ablation
+        from daylit.training.papers.ablation import run_ablation
     print_scores(run_ablation(data, weights, seeds, steps, device, complain), as_json)
 
 
@@ -89,16 +89,17 @@ def illuminant(
 ) -> None:
     """Give the mean, median, trimean, best and worst quarter, and maximum of the angular errors, in degrees."""
     with needs_extra("train", "evaluation"):
-        from daylit.training import illuminant_eval, plots
-        from daylit.training.illuminant_data import load_illuminants
-        from daylit.training.structured.tables import paper_tables
+        from daylit.training import plots
+        from daylit.training.illuminant import angular_errors
+        from daylit.training.illuminant.camera_sets import load_illuminants
+        from daylit.training.papers.tables import paper_tables
     pictures = load_illuminants([folder], labels, encoding)
     if paper:
         errors = paper_tables(pictures, weights or [VGG16], splits)
     elif cross_validate:
-        errors = {"fast, cross-validated": illuminant_eval.cross_validated(pictures, steps)}
+        errors = {"fast, cross-validated": angular_errors.cross_validated(pictures, steps)}
     else:
-        errors = illuminant_eval.errors_of(pictures, method)
+        errors = angular_errors.errors_of(pictures, method)
     if plot:
         plots.plot_errors(errors, plot)
-    print_scores({name: illuminant_eval.statistics(degrees) for name, degrees in errors.items()}, as_json)
+    print_scores({name: angular_errors.statistics(degrees) for name, degrees in errors.items()}, as_json)

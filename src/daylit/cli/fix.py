@@ -15,14 +15,14 @@ import typer
 from daylit.cli.options import Denoiser, Device, Model, Threads, with_options
 from daylit.cli.output import complain, printable
 from daylit.errors import OptionError, needs_extra
-from daylit.settings import FileOptions, check_device
-from daylit.threads import budget
+from daylit.runtime.threads import budget
+from daylit.settings import FileSettings, check_device
 
 if TYPE_CHECKING:
     from daylit.jobs.plan import Plan
 
 
-@with_options(FileOptions)
+@with_options(FileSettings)
 def fix(
     inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Photos, RAW files, videos or folders.")],
     output: Annotated[
@@ -57,20 +57,20 @@ def fix(
     from daylit.jobs.batch import Batch
     from daylit.jobs.outcome import Job, Outcome
     from daylit.jobs.plan import Plan
-    from daylit.jobs.report import is_page, reporting_to, summary
+    from daylit.jobs.report import is_page, reporting_to, summary_line
 
     if match and correction:
         raise OptionError("--match estimates a correction and --correction gives one; choose one of them")
     previews = sum(map(is_page, report or ())) > 0
     job = Job(
-        FileOptions(**options), model, denoiser, budget(threads), overwrite, dry_run, previews, check_device(device)
+        FileSettings(**options), model, denoiser, budget(threads), overwrite, dry_run, previews, check_device(device)
     ).checked()
     given = None
     if correction:
         from daylit.correction import Correction
 
         asked = {
-            name: value for name, value in vars(job.options.adjustments).items() if value != getattr(FileOptions, name)
+            name: value for name, value in vars(job.options.adjustments).items() if value != getattr(FileSettings, name)
         }
         given = Correction.load(correction).adjust(**asked)
     into_folder = bool(output and output.endswith(("/", os.sep)))
@@ -96,7 +96,7 @@ def fix(
 
         Batch(plan, job, tell, match, given).run(ray, lambda share: show_progress(counts.total() + share))
     if plan.trees or len(plan.files) > 1:
-        print(f"{'Dry run: ' if dry_run else ''}{summary(counts)} in {time.monotonic() - started:.1f} s")
+        print(f"{'Dry run: ' if dry_run else ''}{summary_line(counts)} in {time.monotonic() - started:.1f} s")
     raise typer.Exit(1 if counts["failed"] else 0)
 
 

@@ -6,33 +6,33 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from daylit.atomic import write_bytes
 from daylit.cli.options import AsJson, Model, with_options
-from daylit.errors import OptionError, naming
-from daylit.settings import FileOptions, Options
+from daylit.errors import OptionError, as_file_error
+from daylit.runtime.atomic import write_bytes
+from daylit.settings import FileSettings, PixelSettings
 
 if TYPE_CHECKING:
     from daylit.correction import Correction
-    from daylit.jobs.photo import Opened
+    from daylit.jobs.fix_photo import DecodedPhoto
 
 Input = Annotated[Path, typer.Argument(metavar="INPUT", help="A photo or a RAW file.")]
 
 
 def _estimate(
     path: Path, outputs: list[Path | None], model: Path | None, options: dict[str, Any]
-) -> tuple["Opened", "Correction"]:
-    from daylit.corrector import ArrayCorrector
-    from daylit.jobs.photo import correction_for, open_photo
+) -> tuple["DecodedPhoto", "Correction"]:
+    from daylit.estimation.corrector import ArrayCorrector
+    from daylit.jobs.fix_photo import correction_for, open_photo
 
     corrector = ArrayCorrector(model)
-    with naming(path):
+    with as_file_error(path):
         if any(output and output.exists() and output.samefile(path) for output in outputs):
             raise OptionError(f"{path}: is the input, and an input is never replaced")
-        opened = open_photo(path.read_bytes(), path.name, corrector, FileOptions(**options))
+        opened = open_photo(path.read_bytes(), path.name, corrector, FileSettings(**options))
     return opened, correction_for(opened, corrector)
 
 
-@with_options(Options)
+@with_options(PixelSettings)
 def inspect(
     photo: Input,
     as_json: AsJson = False,
@@ -67,7 +67,7 @@ def inspect(
     )
 
 
-@with_options(Options)
+@with_options(PixelSettings)
 def lut(
     photo: Input,
     output: Annotated[

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from daylit.settings import Options
+from daylit.settings import PixelSettings
 
 Model = Annotated[Path | None, typer.Option(help="A file from `daylit train exposure`, in place of the shipped model.")]
 Denoiser = Annotated[Path | None, typer.Option(help="A file from `daylit train denoise`, in place of the shipped one.")]
@@ -23,7 +23,7 @@ Weights = Annotated[str, typer.Option(help="VGG or AlexNet weights: a Hugging Fa
 Steps = Annotated[int | None, typer.Option(min=1, help="Training steps. By default, the recipe's.")]
 
 
-def with_options(kind: type[Options]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_options(kind: type[PixelSettings]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Replace a command's `**options` by one option for each field of `kind`."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:

@@ -22,7 +22,7 @@ def serve(
 ) -> None:
     """Open a web page for correcting photos, and serve the HTTP API."""
     with needs_extra("web", "the web page"):
-        from daylit.corrector import ArrayCorrector
+        from daylit.estimation.corrector import ArrayCorrector
         from daylit.web.limits import Limits
         from daylit.web.server import run
 

@@ -55,7 +55,7 @@ def exposure(
 ) -> None:
     """Learn your own look from before/after pairs, or train the shipped model or the paper's."""
     with needs_extra("train", "training"):
-        from daylit.training.exposure_recipes import train_exposure
+        from daylit.training.presets import train_exposure
         from daylit.training.run import Run
     train_exposure(Run(output, steps, seed, device), preset, data, inputs, targets, encoder, frozen_encoder)
 
@@ -64,7 +64,7 @@ def exposure(
 def denoise(data: Corpus, output: Output, steps: Steps = None, seed: Seed = 0, device: Device = "cpu") -> None:
     """Train the denoiser. DATA may also be any folder of good photos."""
     with needs_extra("train", "training"):
-        from daylit.training.denoise_task import train_denoiser
+        from daylit.training.denoise.denoise_task import train_denoiser
         from daylit.training.run import Run
     train_denoiser(Run(output, steps, seed, device), data)
 
@@ -82,7 +82,7 @@ def cast(
 ) -> None:
     """Train the network that finds casts in sRGB photos. DATA also needs illuminants."""
     with needs_extra("train", "training"):
-        from daylit.training.cast_task import train_cast
+        from daylit.training.exposure.cast_task import train_cast
         from daylit.training.run import Run
     train_cast(Run(output, steps, seed, device), data, encoder)
 
@@ -108,10 +108,10 @@ def illuminant(
 ) -> None:
     """Fit white balance to your own camera."""
     with needs_extra("train", "training"):
-        from daylit.training.illuminant_data import load_illuminants
-        from daylit.training.illuminant_task import train_illuminant
+        from daylit.training.illuminant.camera_sets import load_illuminants
+        from daylit.training.illuminant.illuminant_task import train_illuminant
+        from daylit.training.papers.structured_model import train_structured
         from daylit.training.run import Run
-        from daylit.training.structured.model import train_structured
     run = Run(output, steps, seed, device)
     pictures = load_illuminants(folders, labels, encoding)
     train_structured(run, pictures, weights) if method is Method.paper else train_illuminant(run, pictures, any_camera)

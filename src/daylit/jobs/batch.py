@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from daylit.atomic import sweep
-from daylit.jobs.ledger import Ledger, stamp
 from daylit.jobs.memory import megapixels_in, usable_memory, workers_in
 from daylit.jobs.outcome import Job, Outcome, Progress, Task
 from daylit.jobs.plan import Plan
+from daylit.jobs.record import OutputRecord, stamp
 from daylit.jobs.workers import Crash, in_workers
 from daylit.media.sniff import VIDEO_EXTENSIONS, extension
+from daylit.runtime.atomic import sweep
 
 if TYPE_CHECKING:
     from daylit.correction import Correction
@@ -38,7 +38,7 @@ class Batch:
         self, plan: Plan, job: Job, report: Report, match: bool = False, correction: "Correction | None" = None
     ) -> None:
         self.plan, self.job, self.report, self.match, self.correction = plan, job, report, match, correction
-        self._ledgers: dict[Path, Ledger] = {}
+        self._records: dict[Path, OutputRecord] = {}
 
     def run(self, ray: str | None = None, progress: Progress | None = None) -> None:
         """Do the work, on the Ray cluster at `ray` if given. `progress` follows a lone video."""
@@ -54,17 +54,17 @@ class Batch:
                 results = self._in_workers(tasks)
             for task, outcome in stack.enter_context(closing(results)):  # type: ignore[type-var]
                 if isinstance(outcome, Crash):
-                    outcome = Outcome(task.source, None, "failed", CRASHED)
-                self._ledgers.pop(task.destination).record(task, outcome)
+                    outcome = Outcome(source=task.source, status="failed", note=CRASHED)
+                self._records.pop(task.destination).add(task, outcome)
                 self.report(outcome)
 
     def _stale(self, stack: ExitStack) -> Iterator[Task]:
         """Report what is up to date or refused, and yield the rest."""
-        open_ledgers: dict[Path | None, Ledger] = {}
+        open_records: dict[Path | None, OutputRecord] = {}
         given = hashlib.sha256(json.dumps(self.correction.to_json()).encode()).hexdigest() if self.correction else ""
         for root, tasks in self.plan:
-            if tasks and root not in open_ledgers:
-                open_ledgers[root] = stack.enter_context(closing(Ledger(root, self.job)))
+            if tasks and root not in open_records:
+                open_records[root] = stack.enter_context(closing(OutputRecord(root, self.job)))
             if tasks and not self.job.dry_run:
                 for folder in {task.destination.parent for task in tasks}:
                     sweep(folder)
@@ -76,17 +76,17 @@ class Batch:
             )
             stale = []
             for task in tasks:
-                task = open_ledgers[root].informed(task, context)
-                outcome = open_ledgers[root].already(task)
+                task = open_records[root].with_history(task, context)
+                outcome = open_records[root].already(task)
                 if task.refusal and not outcome:
-                    outcome = Outcome(task.source, None, "failed", task.refusal)
+                    outcome = Outcome(source=task.source, status="failed", note=task.refusal)
                 self.report(outcome) if outcome else stale.append(replace(task, correction=self.correction))
             if self.match and stale:
                 from daylit.jobs.matching import matched
 
                 stale = matched(tasks, stale, self.job, self._workers())  # type: ignore[assignment]
             for task in stale:
-                self._ledgers[task.destination] = open_ledgers[root]
+                self._records[task.destination] = open_records[root]
                 yield task
 
     def _workers(self) -> int:

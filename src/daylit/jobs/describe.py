@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 
 from daylit.correction import Correction
-from daylit.jobs.photo import Opened, change_in_levels
+from daylit.jobs.fix_photo import DecodedPhoto
 from daylit.media.previews import shown
-from daylit.models.rendering import Rendering
 from daylit.pixels.grid import AFFINE_CHANNELS
 from daylit.pixels.metrics import angular_error
 from daylit.pixels.transfer import LUMINANCE, to_linear
 from daylit.pixels.types import Pixels, from_unit
+from daylit.rendering.bands import Rendering
 
 
-def findings(opened: Opened, correction: Correction) -> dict[str, Any]:
+def findings(opened: DecodedPhoto, correction: Correction) -> dict[str, Any]:
     """Summarise a photo and its correction. Lifts are in stops, and the change and the noise in 8-bit levels."""
-    before = opened.seen.thumbnail[..., :3]
+    before = opened.summary.thumbnail[..., :3]
     after = correction.adjust(denoise=0).rendering(before).whole()
     stops = np.log2((to_linear(after) @ LUMINANCE + 1e-4) / (to_linear(before) @ LUMINANCE + 1e-4))
     height, width, channels = opened.photo.pixels.shape
@@ -34,11 +34,11 @@ def findings(opened: Opened, correction: Correction) -> dict[str, Any]:
         "cast_degrees": round(float(angular_error(correction.illuminant, np.ones(3))), 1),
         "noise": round(255 * correction.noise, 2),
         "denoises": correction.denoises,
-        "change": round(change_in_levels(correction, opened.seen)[0], 2),
+        "change": round(correction.change_to(opened.summary.thumbnail, opened.summary.has_colour).levels, 2),
     }
 
 
-def before_light_after(opened: Opened, correction: Correction, longest: int) -> list[Pixels]:
+def before_light_after(opened: DecodedPhoto, correction: Correction, longest: int) -> list[Pixels]:
     """Return small pictures of the photo, its illumination and the result."""
     before = shown(opened.photo, Rendering(opened.photo.pixels), longest)
     return [before, from_unit(correction.illumination(before)), correction.apply(before, denoise=0)]

@@ -8,14 +8,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from daylit.atomic import replacing
-from daylit.corrector import ArrayCorrector
-from daylit.errors import ContentError, DaylitError, FileError, OptionError, TooLargeError, naming, needs_extra
-from daylit.jobs.naming import format_for
+from daylit.errors import ContentError, DaylitError, FileError, OptionError, TooLargeError, as_file_error, needs_extra
+from daylit.estimation.corrector import ArrayCorrector
+from daylit.jobs.fix_photo import fix_photo, kind_of
 from daylit.jobs.outcome import Job, Outcome, Progress, Task
-from daylit.jobs.photo import fix_photo, kind_of
-from daylit.media import movie_scrub, xmp
+from daylit.jobs.output_names import format_for
+from daylit.media.metadata import xmp
 from daylit.media.sniff import HEAD, extension, is_live_photo_movie, sniff
+from daylit.media.video import movie_scrub
+from daylit.runtime.atomic import replacing
 
 
 def corrector_for(job: Job) -> ArrayCorrector:
@@ -32,9 +33,9 @@ def attempt(task: Task, job: Job, progress: Progress | None = None) -> Outcome:
             raise
         own = isinstance(error, FileError) and error.path == str(task.source)
         size = error.__cause__.megapixels if isinstance(error.__cause__, TooLargeError) else 0.0
-        return Outcome(task.source, None, "failed", error.cause if own else str(error), megapixels=size)  # type: ignore[attr-defined]
+        return Outcome(source=task.source, status="failed", note=error.cause if own else str(error), megapixels=size)  # type: ignore[attr-defined]
     except Exception as error:  # one file's surprise must not end a run of thousands
-        return Outcome(task.source, None, "failed", f"unexpected {type(error).__name__}: {error}")
+        return Outcome(source=task.source, status="failed", note=f"unexpected {type(error).__name__}: {error}")
 
 
 def run(task: Task, job: Job, corrector: ArrayCorrector, progress: Progress | None = None) -> Outcome:
@@ -43,10 +44,10 @@ def run(task: Task, job: Job, corrector: ArrayCorrector, progress: Progress | No
         raise FileError(task.source, task.refusal)
     if not (isinstance(task.source, Path) and isinstance(task.destination, Path)):
         return _run_remote(task, job, corrector)
-    with naming(task.source), task.source.open("rb") as file:
+    with as_file_error(task.source), task.source.open("rb") as file:
         head = file.read(HEAD)
-    options, outcome = job.options, Outcome(task.source, task.fallback, "copied")
-    with naming(task.source):
+    options, outcome = job.options, Outcome(source=task.source, destination=task.fallback, status="copied")
+    with as_file_error(task.source):
         if task.role == "sidecar":
             data = task.source.read_bytes()
             data = xmp.stripped(data) if options.strip and extension(task.source.name) == "xmp" else data
@@ -64,22 +65,22 @@ def run(task: Task, job: Job, corrector: ArrayCorrector, progress: Progress | No
             data, name = task.source.read_bytes(), task.source.name
             fixed = fix_photo(data, name, corrector, options, task.correction, job.previews, encode=not job.dry_run)
             data, destination = fixed.data, task.destination if fixed.format else task.fallback
-            outcome = Outcome(task.source, destination, fixed.status, fixed.note, fixed.change, previews=fixed.previews)
+            outcome = replace(fixed, source=task.source, destination=destination, data=b"")
     return _deliver(task, job, outcome, lambda temporary: temporary.write_bytes(data))
 
 
 def _run_video(task: Task, job: Job, corrector: ArrayCorrector, progress: Progress | None) -> Outcome:
     with needs_extra("video", "reading video"):
-        from daylit.jobs.video import fix_video
+        from daylit.jobs.fix_video import fix_video
     destination = task.fallback if job.options.format else task.destination
-    outcome = Outcome(task.source, destination, "corrected")
+    outcome = Outcome(source=task.source, destination=destination, status="corrected")
 
     def write(temporary: Path) -> Outcome:
         try:
-            status, note, change = fix_video(task, temporary, destination.name, corrector, job.options, progress)
+            fixed = fix_video(task, temporary, destination.name, corrector, job.options, progress)
         except ContentError as error:  # what else goes wrong is the output's fault
             raise FileError(task.source, str(error)) from error
-        return replace(outcome, status=status, note=note, change=change)
+        return replace(fixed, source=task.source, destination=destination)
 
     return _deliver(task, job, outcome, write)
 
@@ -93,22 +94,22 @@ def _deliver(task: Task, job: Job, outcome: Outcome, write: Callable[[Path], obj
     """Write the output whole, with its source's time, unless that would replace somebody's file."""
     destination = outcome.destination
     assert destination is not None
-    with naming(destination):
+    with as_file_error(destination):
         if destination.exists() and destination.samefile(task.source):
             raise FileError(destination, "is the input, and an input is never replaced")
         present = (
             _digest(destination)
             if not job.overwrite and destination.exists() and destination.stat().st_size
-            else task.ours
+            else task.last_written
         )
     if job.dry_run:
-        _check_replaceable(destination, present, task.ours)
+        _check_replaceable(destination, present, task.last_written)
         return outcome
     with replacing(destination) as temporary:
         written = write(temporary)
         digest = _digest(temporary)
         # A file with the very bytes that would be written is daylit's own, though a killed run did not record it.
-        _check_replaceable(destination, present, task.ours, digest)
+        _check_replaceable(destination, present, task.last_written, digest)
         source = task.source.stat()
         temporary.chmod(source.st_mode & temporary.stat().st_mode | 0o600)  # a private photo stays private
         os.utime(temporary, ns=(source.st_atime_ns, source.st_mtime_ns))
@@ -143,16 +144,16 @@ def _run_remote(task: Task, job: Job, corrector: ArrayCorrector) -> Outcome:
                 local, job, replace(outcome, destination=target), lambda temporary: shutil.copyfile(made, temporary)
             )
         else:
-            with naming(str(target)):
+            with as_file_error(str(target)):
                 if not job.overwrite and target.exists():
-                    _check_replaceable(target, _digest(target), task.ours, outcome.digest)
+                    _check_replaceable(target, _digest(target), task.last_written, outcome.digest)
                 if not job.dry_run:
                     target.fs.put_file(str(made), target.path)
         return replace(outcome, source=task.source, destination=target)
 
 
 def _copy(source: Path, local: Path) -> None:
-    with naming(str(source)), source.open("rb") as reading:
+    with as_file_error(str(source)), source.open("rb") as reading:
         local.parent.mkdir()
         with local.open("wb") as writing:
             shutil.copyfileobj(reading, writing)

@@ -1,4 +1,4 @@
-"""`--match`: surveying a folder's photos, and giving each its correction as part of their series."""
+"""`--match`: summarising a folder's photos, and giving each its correction as part of their series."""
 
 import re
 import tempfile
@@ -9,18 +9,18 @@ from functools import partial
 import numpy as np
 
 from daylit.errors import DaylitError
+from daylit.estimation.series import match_series
+from daylit.estimation.summary import PictureSummary
 from daylit.jobs.file import corrector_for
+from daylit.jobs.fix_photo import open_photo
 from daylit.jobs.outcome import Job, Task
-from daylit.jobs.photo import open_photo
 from daylit.jobs.workers import in_workers
 from daylit.media.sniff import VIDEO_EXTENSIONS, extension
-from daylit.pixels.survey import Survey
-from daylit.series import match_series
 
 
-def _survey(job: Job, task: Task) -> Survey | None:
+def _summarise(job: Job, task: Task) -> PictureSummary | None:
     try:
-        return open_photo(task.source.read_bytes(), task.source.name, corrector_for(job), job.options).seen
+        return open_photo(task.source.read_bytes(), task.source.name, corrector_for(job), job.options).summary
     except (DaylitError, OSError):
         return None  # it is reported when its turn comes
 
@@ -40,9 +40,9 @@ def matched(tasks: list[Task], stale: list[Task], job: Job, workers: int) -> Ite
     with tempfile.TemporaryFile() as file:
         thumbnails = np.memmap(file, np.float16, "w+", shape=(len(photos) + 1, size, size, 4))
         readable = []
-        for task, seen in in_workers(partial(_survey, replace(job, threads=1)), photos, workers):
-            if isinstance(seen, Survey):
-                thumbnails[places[task.source]] = seen.thumbnail
+        for task, summary in in_workers(partial(_summarise, replace(job, threads=1)), photos, workers):
+            if isinstance(summary, PictureSummary):
+                thumbnails[places[task.source]] = summary.thumbnail
                 readable.append(places[task.source])
         readable.sort()
         series = match_series(

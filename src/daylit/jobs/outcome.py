@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from daylit.settings import FileOptions
+from daylit.settings import FileSettings
 
 if TYPE_CHECKING:
     from daylit.correction import Correction
@@ -19,7 +19,7 @@ Progress = Callable[[float], None]
 class Job:
     """What every file of a run shares."""
 
-    options: FileOptions
+    options: FileSettings
     model: Path | None = None
     denoiser: Path | None = None
     threads: int = 1
@@ -35,7 +35,7 @@ class Job:
         whole = {}
         for kind, path in files.items():
             if isinstance(path, Path):
-                from daylit.models.network import load
+                from daylit.runtime.model_file import load
 
                 whole[kind] = load(kind, path).path
         options = self.options.changed(white_balance=whole.get("illuminant", self.options.white_balance))
@@ -55,24 +55,49 @@ class Task:
     #: Why it will not be done, if that is known from its name.
     refusal: str = ""
     #: The SHA-256 of what daylit last wrote there, which it may therefore replace.
-    ours: str = ""
+    last_written: str = ""
     #: Used in place of an estimate, for a series or a saved correction.
     correction: "Correction | None" = None
     #: Stands for everything that decides the output.
     recipe: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """What was done to `source`. `note` says why it was copied or failed, or what was left out."""
+    """What was done to one photo or video.
 
-    source: Path
-    destination: Path | None
+    Parameters
+    ----------
+    status
+        "corrected", "converted" (to another format, with no visible change) or "copied". A run of the command
+        also has "up to date", "skipped" and "failed".
+    note
+        Why it was copied or failed, or what was left out.
+    change
+        The mean change of the picture, in 8-bit levels.
+    source, destination
+        The file that was read and the file that was written, where there are files.
+    data
+        The finished file, where it was not written to disk.
+    format
+        The format of a photo's result, such as "jpg". It is None if the photo could not be converted.
+
+    Examples
+    --------
+    >>> Outcome(status="copied", note="needs no visible change").in_words
+    'copied; needs no visible change'
+    """
+
     status: Status
     note: str = ""
-    #: The mean change of the picture, in 8-bit levels.
     change: float = 0.0
+    source: Path | None = None
+    destination: Path | None = None
+    data: bytes = field(default=b"", repr=False)
+    format: str | None = None
+    #: The SHA-256 of what was written.
     digest: str = field(default="", repr=False)
+    #: Small JPEGs of the picture before and after, for a report.
     previews: tuple[bytes, ...] = field(default=(), repr=False)
     #: The picture's megapixels, if it was refused for having too many.
     megapixels: float = field(default=0.0, repr=False)

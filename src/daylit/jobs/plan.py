@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from daylit.errors import OptionError
-from daylit.jobs.naming import SUFFIX, beside, converted_name, unique
 from daylit.jobs.outcome import Task
+from daylit.jobs.output_names import SUFFIX, beside, converted_name, unique
 from daylit.media.sniff import HEAD, RAW_EXTENSIONS, VIDEO_EXTENSIONS, extension, is_live_photo_movie, sniff
 from daylit.settings import PHOTO_FORMATS
 

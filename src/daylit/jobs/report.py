@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from daylit.atomic import replacing, write_bytes
 from daylit.errors import OptionError
 from daylit.jobs.outcome import Outcome
+from daylit.runtime.atomic import replacing, write_bytes
 
 #: The page shows this many pairs of pictures, and lists as many other files, so that it stays quick to open.
 MOST_SHOWN = 500
@@ -22,10 +22,10 @@ _STYLE = (
 )
 
 
-def summary(counts: Counter[str]) -> str:
+def summary_line(counts: Counter[str]) -> str:
     """Say how many files had each outcome.
 
-    >>> summary(Counter(corrected=2, failed=1))
+    >>> summary_line(Counter(corrected=2, failed=1))
     '2 corrected, 1 failed'
     """
     return ", ".join(f"{count} {status}" for status, count in counts.most_common()) or "no photos or videos found"
@@ -82,7 +82,7 @@ class _Page:
         )
         return (
             f'<!doctype html><html lang="en"><meta charset="utf-8"><title>daylit report</title><style>{_STYLE}</style>'
-            f"<h1>{summary(self.counts)}</h1><ul>{failed}</ul>{''.join(figures)}<ul>{others}</ul></html>\n"
+            f"<h1>{summary_line(self.counts)}</h1><ul>{failed}</ul>{''.join(figures)}<ul>{others}</ul></html>\n"
         )
 
 

@@ -46,12 +46,12 @@ class Workers:
 
     def _start(self) -> Any:
         context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs, self._work), daemon=True)
+        parent_end, child_end = context.Pipe()
+        process = context.Process(target=_serve, args=(child_end, self._work), daemon=True)
         process.start()
-        theirs.close()
-        self._processes[ours] = process
-        return ours
+        child_end.close()
+        self._processes[parent_end] = process
+        return parent_end
 
     def _collect(self) -> list[tuple[Any, Any]]:
         finished = []

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from daylit.errors import ContentError, TooLargeError
+from daylit.pixels.sampling import Rows
 from daylit.pixels.spaces import SRGB, ColourSpace
-from daylit.pixels.survey import Rows
 from daylit.pixels.types import Pixels
 
 

@@ -6,10 +6,10 @@ import numpy as np
 from PIL import Image
 
 from daylit.media.photo import Photo
-from daylit.models.rendering import Rendering
 from daylit.pixels.orientation import upright
 from daylit.pixels.spaces import SRGB, ColourSpace
 from daylit.pixels.types import Pixels, colours, from_unit, to_unit
+from daylit.rendering.bands import Rendering
 
 
 def for_screen(pixels: Pixels, space: ColourSpace, orientation: int = 1) -> Pixels:

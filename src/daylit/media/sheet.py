@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from daylit.atomic import write_bytes
 from daylit.errors import OptionError
 from daylit.pixels.types import Pixels
+from daylit.runtime.atomic import write_bytes
 
 GAP = 4
 

@@ -1,15 +1,18 @@
-"""The networks, the slice and the losses as ordinary batched PyTorch code. Needs the `train` extra."""
+"""The networks, the slice and the losses as ordinary batched PyTorch code. Needs the `train` extra.
+
+Data and schedules are in `training`. The rest of daylit runs without this package.
+"""
 
 from daylit.errors import needs_extra
 
 with needs_extra("train", "daylit.nn"):
-    from daylit.nn.cast import CastNet
-    from daylit.nn.denoiser import Denoiser
-    from daylit.nn.exposure import ExposureNet
-    from daylit.nn.illuminant import CameraNet, IlluminantNet
-    from daylit.nn.look import LookNet
     from daylit.nn.losses import IlluminationLoss, colour_loss, reconstruction_loss, smoothness_loss
-    from daylit.nn.paper import PaperNet
+    from daylit.nn.networks.cast import CastNet
+    from daylit.nn.networks.denoiser import Denoiser
+    from daylit.nn.networks.exposure import ExposureNet
+    from daylit.nn.networks.illuminant import CameraNet, IlluminantNet
+    from daylit.nn.networks.look import LookNet
+    from daylit.nn.networks.paper import PaperNet
     from daylit.nn.shipped import Enhancer, pretrained
     from daylit.nn.slicing import Slice, apply_grid, guide, illumination, slice_grid, thumbnail
 

@@ -1,4 +1,4 @@
-"""The definition of the white balance in the pixel pass. `pixels.kernel` is its schedule."""
+"""The definition of the white balance in the pixel pass. `rendering.kernel` is its schedule."""
 
 import torch
 from torch import Tensor

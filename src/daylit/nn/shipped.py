@@ -8,16 +8,16 @@ import torch
 from torch import Tensor, nn
 
 from daylit.errors import ModelError
-from daylit.models.network import load
-from daylit.models.white_balance import WEAKEST
+from daylit.estimation.white_balance import WEAKEST
 from daylit.nn.balance import balance, decode, encode, excess
-from daylit.nn.cast import CastNet
-from daylit.nn.denoiser import Denoiser
-from daylit.nn.exposure import ExposureNet
-from daylit.nn.illuminant import CameraNet, IlluminantNet
-from daylit.nn.look import LookNet
+from daylit.nn.networks.cast import CastNet
+from daylit.nn.networks.denoiser import Denoiser
+from daylit.nn.networks.exposure import ExposureNet
+from daylit.nn.networks.illuminant import CameraNet, IlluminantNet
+from daylit.nn.networks.look import LookNet
 from daylit.nn.slicing import apply_grid, thumbnail
 from daylit.pixels.transfer import LUMINANCE
+from daylit.runtime.model_file import load
 
 ARCHITECTURES = {kind.__name__: kind for kind in (ExposureNet, LookNet, CastNet, IlluminantNet, CameraNet, Denoiser)}
 

@@ -1,4 +1,4 @@
-"""The definition of the slice: how a bilateral grid becomes a picture. `pixels.kernel` is its schedule.
+"""The definition of the slice: how a bilateral grid becomes a picture. `rendering.kernel` is its schedule.
 
 A grid is N×C×D×H×W. Its H×W nodes span the picture from corner to corner, and its D nodes span the guide
 from 0 to 1. A gain grid has four channels: the illumination S of red, green and blue, and a saturation k.
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from daylit.nn.layers import full_precision
 from daylit.pixels.grid import AFFINE_CHANNELS
-from daylit.pixels.thumbnail import SAMPLES, SIZE, sample_positions
+from daylit.pixels.sampling import SAMPLES, SIZE, sample_positions
 
 
 def guide(srgb: Tensor) -> Tensor:
@@ -68,7 +68,7 @@ class Slice(nn.Module):
 
 
 def thumbnail(srgb: Tensor, size: int = SIZE) -> Tensor:
-    """Reduce N×3×H×W to N×4×size×size from the samples that `pixels.thumbnail` reads, differentiably."""
+    """Reduce N×3×H×W to N×4×size×size from the samples that `pixels.sampling` reads, differentiably."""
     for axis in (2, 3):
         places = sample_positions(srgb.shape[axis], size).ravel().astype("int64")
         srgb = srgb.index_select(axis, torch.from_numpy(places).to(srgb.device))

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from daylit.errors import ArrayError
+from daylit.pixels.spaces import SRGB, ColourSpace
 from daylit.pixels.types import Pixels
-from daylit.threads import for_each
+from daylit.runtime.threads import for_each
 
 #: Floats may stray this far outside [0, 1], as rounding makes them do.
 FLOAT_TOLERANCE = 1e-3
@@ -67,3 +68,15 @@ def _from_pil(image: Any) -> tuple[Pixels, Callable[[Pixels], Any]]:
         return made
 
     return pixels, as_image
+
+
+def how_to_show(image: Any) -> tuple[ColourSpace, int]:
+    """Return a picture's colour space and EXIF orientation. An array is upright sRGB; a PIL image may say otherwise."""
+    if not is_pil(image):
+        return SRGB, 1
+    orientation, space = image.getexif().get(0x0112), SRGB
+    if icc := image.info.get("icc_profile"):
+        from daylit.media.metadata.profiles import space_of
+
+        space = space_of(icc)
+    return space, orientation if orientation in range(1, 9) else 1

@@ -1,12 +1,17 @@
 """Names for the arrays that pass between modules."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 #: H×W×C samples as stored: uint8, uint16, or float32 in [0, 1]. C is 1 (grey), 3 (RGB), or one more for alpha.
 Pixels = NDArray[Any]
+#: A picture as a caller passes it.
+Picture: TypeAlias = "Pixels | Image"
 #: Floating-point values of any shape.
 Floats = NDArray[np.floating[Any]]
 

@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from daylit.pixels.noise import measure_noise
-from daylit.pixels.thumbnail import SIZE, thumbnail
+from daylit.pixels.sampling import SIZE, thumbnail
 from daylit.pixels.types import Floats, Pixels, full_scale, highest
 
 #: The weights of red and blue in luma, by matrix code in ITU-T H.273.
@@ -21,7 +20,7 @@ LUMA_WEIGHTS = {
 
 
 @dataclass(frozen=True)
-class Coding:
+class YCbCrCoding:
     """How R′G′B′ became samples. One chroma sample covers `across` × `down` pixels."""
 
     matrix: int
@@ -54,25 +53,17 @@ class Planes:
 
     arrays: tuple[Pixels, ...]
     width: int
-    coding: Coding
+    coding: YCbCrCoding
 
     def visible(self, plane: int) -> Pixels:
         """Return one plane without its padding."""
         return self.arrays[plane][:, : -(-self.width // self.coding.across) if plane else self.width]
 
     def thumbnail(self, size: int = SIZE) -> Floats:
-        """Return what `pixels.thumbnail` would give for the frame as R′G′B′, with the peak taken from luma."""
+        """Return what `pixels.sampling` would give for the frame as R′G′B′, with the peak taken from luma."""
         scale = full_scale(self.arrays[0].dtype)
         luma, blue, red = (thumbnail(self.visible(plane)[..., None], size) for plane in range(3))
         numbers = self.coding.numbers
         rgb = (np.stack([luma[..., 0], blue[..., 0], red[..., 0]], -1) * scale - numbers[6]) @ numbers[:3].T
         peak = highest(rgb) + (luma[..., 3] - luma[..., 0]) * scale * numbers[0, 0]
         return np.clip(np.dstack([rgb, peak]), 0, 1)
-
-    def noise(self) -> float:
-        """Return the deviation of the noise in luma, where white is 1."""
-        return (
-            measure_noise(self.visible(0)[..., None])
-            * full_scale(self.arrays[0].dtype)
-            * float(self.coding.numbers[0, 0])
-        )

@@ -1,1 +1,4 @@
-"""Data sets, recipes, evaluation and export. Needs the `train` extra."""
+"""The training loop, checkpoints and export, with a folder for each model. Needs the `train` extra.
+
+The networks themselves are in `nn`.
+"""

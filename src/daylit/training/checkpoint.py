@@ -8,8 +8,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from daylit.atomic import write_bytes
 from daylit.errors import ModelError
+from daylit.runtime.atomic import write_bytes
 
 FORMAT_VERSION = 1
 

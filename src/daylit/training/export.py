@@ -1,4 +1,4 @@
-"""Writing a trained network as a model file. `models.network` describes the format."""
+"""Writing a trained network as a model file. `runtime.model_file` describes the format."""
 
 import hashlib
 import json
@@ -11,9 +11,9 @@ import onnx
 import torch
 from torch import nn
 
-from daylit.atomic import write_bytes
-from daylit.models import DIGEST_LENGTH
-from daylit.models.network import FORMAT_VERSION
+from daylit.runtime import DIGEST_LENGTH
+from daylit.runtime.atomic import write_bytes
+from daylit.runtime.model_file import FORMAT_VERSION
 
 #: What each kind of model takes: its channels, and what they hold.
 INPUTS = {

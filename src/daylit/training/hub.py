@@ -9,8 +9,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
-from daylit.errors import ModelError, naming
-from daylit.nn.mobilenet import PRETRAINED, MobileNet
+from daylit.errors import ModelError, as_file_error
+from daylit.nn.networks.mobilenet import PRETRAINED, MobileNet
 
 
 def pretrained_weights(source: str) -> dict[str, Tensor]:
@@ -22,7 +22,7 @@ def pretrained_weights(source: str) -> dict[str, Tensor]:
         except Exception as error:  # the hub's errors and its HTTP client's share no base class
             cause = f"not a file, and Hugging Face did not supply it ({type(error).__name__})"
             raise ModelError(source, cause) from error
-    with naming(source, ModelError):
+    with as_file_error(source, ModelError):
         try:
             return load_file(path)
         except SafetensorError as error:
@@ -30,7 +30,7 @@ def pretrained_weights(source: str) -> dict[str, Tensor]:
 
 
 @contextmanager
-def suiting(source: str) -> Iterator[None]:
+def reporting_wrong_weights(source: str) -> Iterator[None]:
     """Report weights that do not fit the network built inside the block."""
     try:
         yield
@@ -40,5 +40,5 @@ def suiting(source: str) -> Iterator[None]:
 
 def load_mobilenet(encoder: MobileNet, source: str | None) -> None:
     """Give an encoder its ImageNet weights."""
-    with suiting(source or PRETRAINED):
+    with reporting_wrong_weights(source or PRETRAINED):
         encoder.load_timm(pretrained_weights(source or PRETRAINED))

@@ -39,7 +39,7 @@ class Schedule:
     seed: int = 0
 
 
-class Task(ABC):
+class TrainingTask(ABC):
     """What to learn: a network, its data, its loss and its held-out score."""
 
     network: nn.Module
@@ -73,7 +73,7 @@ class Task(ABC):
 class _Objective(nn.Module):
     """A task's loss as a module, since DistributedDataParallel shares only gradients that pass through one."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: TrainingTask) -> None:
         super().__init__()
         self.network, self.loss = task.network, task.loss
 
@@ -93,7 +93,7 @@ def is_leader() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
-def fit(task: Task, schedule: Schedule, checkpoint: Path | None = None, device: str = "cpu") -> dict[str, Any]:
+def fit(task: TrainingTask, schedule: Schedule, checkpoint: Path | None = None, device: str = "cpu") -> dict[str, Any]:
     """Train `task.network` in place, resuming from `checkpoint` if it exists, and return the run's record.
 
     Each step's examples depend only on the seed, the step and the process, so a resumed run ends with

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from daylit.atomic import write_bytes
 from daylit.errors import OptionError
 from daylit.pixels.types import Floats
+from daylit.runtime.atomic import write_bytes
 
 
 def _save(figure: Figure, path: Path) -> None:

@@ -11,7 +11,7 @@ from daylit import __version__
 from daylit.errors import OptionError
 from daylit.settings import check_device
 from daylit.training.export import export
-from daylit.training.loop import Schedule, Task, fit, is_leader
+from daylit.training.loop import Schedule, TrainingTask, fit, is_leader
 from daylit.training.plots import plot_losses
 
 
@@ -40,7 +40,7 @@ class Run:
         if is_leader():
             print(message, file=sys.stderr)
 
-    def train(self, task: Task, schedule: Schedule, kind: str, size: int, **notes: Any) -> None:
+    def train(self, task: TrainingTask, schedule: Schedule, kind: str, size: int, **notes: Any) -> None:
         """Fit, resuming if an earlier run was cut off, and write the model and the plot of its loss."""
         checkpoint = self.beside("checkpoint.safetensors")
         record = fit(

@@ -8,11 +8,11 @@ from typing import Any
 from urllib.parse import quote
 
 from daylit.errors import ContentError, MissingExtraError, OptionError, TooLargeError
-from daylit.settings import WHITE_BALANCE_NAMES, FileOptions, grey_sample, known_name
+from daylit.settings import WHITE_BALANCE_NAMES, FileSettings, grey_sample, known_name
 from daylit.web.limits import Limits, RefusalError
 
 #: The server's own limits, and video, are not a client's to set.
-FIELDS = {option.name: option for option in fields(FileOptions) if option.name not in ("codec", "max_megapixels")}
+FIELDS = {option.name: option for option in fields(FileSettings) if option.name not in ("codec", "max_megapixels")}
 _TRUTH = {"true": True, "1": True, "on": True, "yes": True, "false": False, "0": False, "off": False, "no": False}
 
 
@@ -34,7 +34,7 @@ def schema(option: Any) -> dict[str, Any]:
     )
 
 
-def options_from(pairs: Iterable[tuple[str, Any]], limits: Limits) -> FileOptions:
+def options_from(pairs: Iterable[tuple[str, Any]], limits: Limits) -> FileSettings:
     """Parse options given as text. None of them can name a file on the server."""
     values: dict[str, Any] = {}
     for given_name, text in pairs:
@@ -52,7 +52,7 @@ def options_from(pairs: Iterable[tuple[str, Any]], limits: Limits) -> FileOption
             values[name] = _TRUTH.get(text.lower(), text)
         elif "range" in FIELDS[name].metadata and re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text):
             values[name] = float(text)
-    return FileOptions(**values, max_megapixels=limits.megapixels)
+    return FileSettings(**values, max_megapixels=limits.megapixels)
 
 
 def plain_name(name: str | None) -> str:

@@ -11,15 +11,15 @@ from fastapi import Response
 
 from daylit.correction import Correction
 from daylit.errors import OptionError
-from daylit.jobs.naming import unique
-from daylit.jobs.photo import open_photo
+from daylit.jobs.fix_photo import open_photo
+from daylit.jobs.output_names import unique
 from daylit.media.photo import UnchangeableError
 from daylit.media.previews import as_jpeg, fitted, for_screen
-from daylit.models.rendering import Rendering
 from daylit.pixels.orientation import upright
 from daylit.pixels.spaces import SRGB
 from daylit.pixels.types import Pixels, from_unit
-from daylit.settings import CLASSICAL_METHODS, FileOptions
+from daylit.rendering.bands import Rendering
+from daylit.settings import CLASSICAL_METHODS, FileSettings
 from daylit.web.forms import FIELDS, options_from
 from daylit.web.service import Service
 from daylit.web.store import Store, Upload
@@ -28,10 +28,10 @@ from daylit.web.store import Store, Upload
 SCREEN = 1280
 
 
-def command_line(name: str, options: FileOptions) -> str:
+def command_line(name: str, options: FileSettings) -> str:
     """Return the shell command that writes what the page shows.
 
-    >>> command_line("my photo.jpg", FileOptions(exposure=0.5))
+    >>> command_line("my photo.jpg", FileSettings(exposure=0.5))
     "daylit fix 'my photo.jpg' --exposure 0.5"
     """
     words = ["daylit", "fix", f"./{name}" if name.startswith("-") else name]
@@ -48,7 +48,7 @@ class Page:
     def __init__(self, service: Service) -> None:
         self.service, self.corrector, self.store = service, service.corrector, Store(service.limits.store_bytes)
 
-    def received(self, data: bytes, name: str, options: FileOptions) -> tuple[Upload, dict[str, object]]:
+    def received(self, data: bytes, name: str, options: FileSettings) -> tuple[Upload, dict[str, object]]:
         """Decode an upload once, and keep what its previews need."""
         try:
             opened = open_photo(data, name, self.corrector, options)
@@ -60,24 +60,24 @@ class Page:
         screen = np.ascontiguousarray(upright(small, photo.orientation))
         height, width = photo.pixels.shape[:2][:: -1 if photo.orientation > 4 else 1]
         upload = Upload(
-            name, data, opened.seen, screen, photo.space, _development(options) if opened.kind == "raw" else None
+            name, data, opened.summary, screen, photo.space, _development(options) if opened.kind == "raw" else None
         )
         return upload, {"width": width, "height": height}
 
-    def current(self, owner: str, key: str, options: FileOptions) -> tuple[Upload, Correction]:
+    def current(self, owner: str, key: str, options: FileSettings) -> tuple[Upload, Correction]:
         """Return an upload and its correction, developing a RAW file again if its white balance asks for that."""
         upload = self.store.get(owner, key)
         if upload.developed_with not in (None, _development(options)):
             upload = self.received(upload.data, upload.name, options)[0]
             self.store.put(owner, upload, key)
-        if upload.seen is None:
+        if upload.summary is None:
             raise OptionError(f"{upload.name} is passed through unchanged, and has no correction")
         is_balanced = upload.developed_with in CLASSICAL_METHODS
-        return upload, self.corrector.judge(
-            upload.seen, options.changed(white_balance="off") if is_balanced else options
+        return upload, self.corrector.estimate_from(
+            upload.summary, options.changed(white_balance="off") if is_balanced else options
         )
 
-    def preview(self, owner: str, key: str, view: str, options: FileOptions) -> Response:
+    def preview(self, owner: str, key: str, view: str, options: FileSettings) -> Response:
         """Return the screen-sized copy `before` or `after` its correction, or its `illumination`."""
         upload, correction = self.current(owner, key, options)
         if view == "after":
@@ -93,7 +93,7 @@ class Page:
         facts = {"command": command_line(upload.name, options), "histogram": _histogram(picture)}
         return Response(as_jpeg(picture, 90), headers={"Daylit-Facts": json.dumps(facts)}, media_type="image/jpeg")
 
-    def full(self, owner: str, key: str, view: str, options: FileOptions) -> Response:
+    def full(self, owner: str, key: str, view: str, options: FileSettings) -> Response:
         """Return the whole photo, denoising included, in a form that any browser shows."""
         upload, correction = self.current(owner, key, options)
         photo = open_photo(upload.data, upload.name, self.corrector, options).photo
@@ -129,7 +129,7 @@ class Page:
         return file
 
 
-def _development(options: FileOptions) -> str:
+def _development(options: FileSettings) -> str:
     """Name what a RAW file's development depends on: a method judges the sensor's own RGB."""
     return str(options.white_balance) if options.white_balance in CLASSICAL_METHODS else "as-shot"
 

@@ -14,9 +14,9 @@ from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
 from daylit import __version__
-from daylit.corrector import ArrayCorrector
 from daylit.errors import DaylitError, OptionError
-from daylit.web.api import api_routes
+from daylit.estimation.corrector import ArrayCorrector
+from daylit.web.api_routes import api_routes
 from daylit.web.guard import LOOPBACK, Guard, refusal
 from daylit.web.limits import Limits, RefusalError
 from daylit.web.page_routes import page_routes
@@ -59,7 +59,9 @@ def run(corrector: ArrayCorrector, limits: Limits, host: str, port: int, token: 
             f"cannot listen on {host} port {port}: {error.strerror}; choose another with --port"
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or small answers wait 40 ms for an acknowledgement
-    corrector.fix(np.full((32, 32, 3), 20, np.uint8), denoise=1)  # load everything before the first request
+    corrector.fix_picture(
+        np.full((32, 32, 3), 20, np.uint8), {"denoise": 1}
+    )  # load everything before the first request
     name = "127.0.0.1" if host in ALL_INTERFACES else f"[{host}]" if ":" in host else host
     address = f"http://{name}:{listener.getsockname()[1]}/"
     print(f"daylit is at {address}" + (" (add #token=YOUR_TOKEN for the page)" if token else ""), flush=True)

@@ -10,13 +10,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from daylit.corrector import ArrayCorrector
+from daylit.estimation.corrector import ArrayCorrector
+from daylit.jobs.fix_photo import fix_photo, kind_of
 from daylit.jobs.memory import usable_memory, workers_in
-from daylit.jobs.naming import beside, converted_name
-from daylit.jobs.photo import Fixed, fix_photo, kind_of
-from daylit.media.formats import FORMATS
+from daylit.jobs.outcome import Outcome
+from daylit.jobs.output_names import beside, converted_name
+from daylit.media.formats.registry import FORMATS
 from daylit.media.sniff import extension
-from daylit.settings import PHOTO_FORMATS, FileOptions
+from daylit.settings import PHOTO_FORMATS, FileSettings
 from daylit.web.forms import about, attachment, options_from, plain_name
 from daylit.web.limits import Limits, RefusalError
 
@@ -35,7 +36,7 @@ class Service:
         """Take a turn. Previews have turns of their own, so that a slider never waits for a download."""
         return await anyio.to_thread.run_sync(partial(work, *arguments), limiter=self._heavy if heavy else self._light)
 
-    async def with_upload(self, request: Request, work: Callable[[bytes, str, FileOptions], Result]) -> Result:
+    async def with_upload(self, request: Request, work: Callable[[bytes, str, FileSettings], Result]) -> Result:
         """Pass a multipart request's file and options to `work`. A large file waits for its turn on disk."""
         try:
             form = await request.form(max_files=1, max_fields=32)
@@ -51,18 +52,18 @@ class Service:
         finally:
             await form.close()
 
-    def options(self, request: Request, more: list[tuple[str, Any]] | None = None) -> FileOptions:
+    def options(self, request: Request, more: list[tuple[str, Any]] | None = None) -> FileSettings:
         """Read the options in a request's query, and `more`."""
         return options_from([*request.query_params.multi_items(), *(more or [])], self.limits)
 
-    def fixed(self, data: bytes, name: str, options: FileOptions) -> tuple[Fixed, str]:
+    def fixed(self, data: bytes, name: str, options: FileSettings) -> tuple[Outcome, str]:
         """Correct a file as `daylit fix` does, and name the result."""
         with about(name):
             fixed = fix_photo(data, name, self.corrector, options)
         renamed = options.format or extension(name) not in PHOTO_FORMATS
         return fixed, beside(converted_name(name, fixed.format) if fixed.format and renamed else name)
 
-    def download(self, data: bytes, name: str, options: FileOptions) -> Response:
+    def download(self, data: bytes, name: str, options: FileSettings) -> Response:
         """Return the response that holds a corrected file."""
         fixed, output = self.fixed(data, name, options)
         kind = fixed.format or kind_of(data, name)

@@ -5,8 +5,8 @@ import threading
 from collections import OrderedDict
 from dataclasses import dataclass
 
+from daylit.estimation.summary import PictureSummary
 from daylit.pixels.spaces import ColourSpace
-from daylit.pixels.survey import Survey
 from daylit.pixels.types import Pixels
 from daylit.settings import WhiteBalance
 from daylit.web.limits import RefusalError
@@ -14,12 +14,12 @@ from daylit.web.limits import RefusalError
 
 @dataclass(frozen=True)
 class Upload:
-    """A file, and what makes its previews quick: its survey and an upright copy the size of a screen."""
+    """A file, and what makes its previews quick: its summary and an upright copy the size of a screen."""
 
     name: str
     data: bytes
     #: None for a file that is passed through unchanged.
-    seen: Survey | None
+    summary: PictureSummary | None
     screen: Pixels
     space: ColourSpace
     #: The white balance that a RAW file was developed with, which later changes of it must redo.
@@ -28,7 +28,7 @@ class Upload:
     @property
     def size(self) -> int:
         """The bytes that it holds."""
-        return len(self.data) + self.screen.nbytes + (self.seen.thumbnail.nbytes if self.seen else 0)
+        return len(self.data) + self.screen.nbytes + (self.summary.thumbnail.nbytes if self.summary else 0)
 
 
 class Store:

@@ -1,0 +1,134 @@
+"""A JPEG file taken apart: its metadata segments, its coded picture, and whatever follows it."""
+
+import re
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from daylit.errors import ContentError
+from daylit.media.metadata.ifd import Entry, Tiff
+
+START, END = b"\xff\xd8", b"\xff\xd9"
+APP0, APP1, APP2, APP13, APP14, COMMENT, SCAN, QUANTISATION = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xFE, 0xDA, 0xDB
+#: The markers that start a frame, and of those the progressive ones.
+FRAMES, PROGRESSIVE = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}, (0xC2, 0xCA)
+EXIF, XMP, EXTENDED_XMP = b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
+ICC, MPF = b"ICC_PROFILE\0", b"MPF\0"
+#: The most bytes in one segment, and the field of a multi-picture header that lists the pictures.
+LARGEST, PICTURE_LIST = 65533, 0xB002
+# Inside coded data, 0xFF is followed only by zero, a restart number or more 0xFF.
+_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")
+
+
+class Segment(NamedTuple):
+    marker: int
+    body: bytes
+
+    def __bytes__(self) -> bytes:
+        if len(self.body) > LARGEST:
+            raise ContentError("its metadata is too large for a JPEG")
+        return struct.pack(">BBH", 0xFF, self.marker, len(self.body) + 2) + self.body
+
+    def starts(self, marker: int, prefix: bytes) -> bool:
+        """Tell whether this is the kind of segment that `prefix` names."""
+        return self.marker == marker and self.body.startswith(prefix)
+
+
+class Piece(NamedTuple):
+    """Bytes after the picture. `number` is their place in the multi-picture list, and `role` their type there."""
+
+    data: bytes
+    number: int = 0
+    role: int = 0
+
+
+@dataclass(frozen=True)
+class Jpeg:
+    """`tables` are the other segments before the first scan, and `scans` runs from there to the end marker."""
+
+    metadata: list[Segment]
+    tables: list[Segment]
+    scans: bytes
+    trailer: list[Piece]
+
+    @property
+    def frame(self) -> Segment:
+        """The segment that gives the size and the components."""
+        return next(segment for segment in self.tables if segment.marker in FRAMES)
+
+    def edited(self, marker: int, prefix: bytes, edit: Callable[[bytes], bytes]) -> "Jpeg":
+        """Pass the contents of each segment of one kind through `edit`."""
+        metadata = [
+            Segment(marker, prefix + edit(segment.body[len(prefix) :])) if segment.starts(marker, prefix) else segment
+            for segment in self.metadata
+        ]
+        return replace(self, metadata=metadata)
+
+    def __bytes__(self) -> bytes:
+        parts = [START, *map(bytes, self.metadata + self.tables), self.scans]
+        for position, segment in enumerate(self.metadata, 1):
+            if segment.starts(APP2, MPF):
+                origin = sum(map(len, parts[:position])) + 4 + len(MPF)
+                listing = _relisted(segment.body[len(MPF) :], sum(map(len, parts)), origin, self.trailer)
+                parts[position] = bytes(Segment(APP2, MPF + listing))
+        return b"".join(parts + [piece.data for piece in self.trailer])
+
+
+def parse(data: bytes) -> Jpeg:
+    """Split a file. Bytes between segments, which decoders skip too, are dropped."""
+    metadata: list[Segment] = []
+    tables: list[Segment] = []
+    at, first_scan, listing, origin = len(START), 0, b"", 0
+    while (found := _MARKER.search(data, at)) and found[0] != END:
+        marker, length = found[0][1], int.from_bytes(data[found.end() : found.end() + 2])
+        at = found.end() + length
+        segment = Segment(marker, data[found.end() + 2 : at])
+        first_scan = first_scan or (found.start() if marker == SCAN else 0)
+        if not first_scan:
+            (metadata if marker >= APP0 else tables).append(segment)
+            if segment.starts(APP2, MPF):
+                listing, origin = segment.body[len(MPF) :], found.end() + 2 + len(MPF)
+    if not found:
+        raise ContentError("damaged or cut short (the JPEG has no end marker)")
+    if not first_scan or not any(segment.marker in FRAMES and len(segment.body) >= 9 for segment in tables):
+        raise ContentError("damaged (the JPEG holds no picture)")
+    return Jpeg(metadata, tables, data[first_scan : found.end()], _pieces(data, found.end(), listing, origin))
+
+
+def _picture_list(listing: bytes) -> tuple[Entry, np.ndarray] | None:
+    """Return the field that lists the pictures, and a row for each: type, size, offset and dependants."""
+    try:
+        tiff = Tiff(listing)
+        entry = tiff.pages()[0].entries[PICTURE_LIST]
+        return entry, np.frombuffer(entry.numbers.tobytes(), f"{tiff.order}u4").reshape(-1, 4).copy()
+    except (ContentError, KeyError, ValueError):
+        return None
+
+
+def _pieces(data: bytes, at: int, listing: bytes, origin: int) -> list[Piece]:
+    listed = _picture_list(listing)
+    rows = listed[1].tolist() if listed else []
+    pieces = []
+    for index, (role, size, offset, _) in sorted(enumerate(rows), key=lambda row: row[1][2]):
+        start = origin + offset
+        if index and start >= at and data.startswith(START, start):
+            pieces += [Piece(data[at:start]), Piece(data[start : start + size], index, role & 0xFFFFFF)]
+            at = start + size
+    return [piece for piece in (*pieces, Piece(data[at:])) if piece.data]
+
+
+def _relisted(listing: bytes, at: int, origin: int, trailer: list[Piece]) -> bytes:
+    """Point the list at where the pictures now lie. Its offsets count from its own `origin` in the file."""
+    listed = _picture_list(listing)
+    if not listed or not len(listed[1]):
+        return listing
+    entry, rows = listed
+    rows[0, 1] = at
+    for piece in trailer:
+        if 0 < piece.number < len(rows):
+            rows[piece.number, 1:3] = len(piece.data), at - origin
+        at += len(piece.data)
+    return listing[: entry.offset] + rows.tobytes() + listing[entry.offset + rows.nbytes :]

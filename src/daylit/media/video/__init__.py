@@ -1,0 +1,4 @@
+"""Reading and writing movie files and their tags.
+
+Following the light from frame to frame is `estimation.timeline`'s job.
+"""

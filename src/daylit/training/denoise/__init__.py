@@ -1,0 +1,1 @@
+"""Training the denoiser. Running it is `rendering.denoise`'s job."""

@@ -1,0 +1,1 @@
+"""Learning a person's look from before/after pairs. The shipped model is trained in `training.exposure`."""
