@@ -1,9 +1,11 @@
 """The HTTP API and the page, against a real server on 127.0.0.1."""
 
 import io
+import select
 import socket
 import subprocess
 import sys
+import time
 import zipfile
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -115,6 +117,27 @@ def test_a_token_is_required_and_a_full_queue_says_when_to_return():
             response = post(client, headers={"Authorization": "Bearer secret"})
             assert (response.status_code, response.headers["retry-after"]) == (503, "2")
             assert client.get("/healthz").json() == {"status": "ok"}
+
+
+@pytest.mark.parametrize("trickle", [b"", b"\r\n"])
+def test_a_stalled_upload_gives_up_its_place_in_the_queue(trickle):
+    with serving("--queue", "1", "--max-idle", "1") as client, opened_post(client, 10**6) as connection:
+        while not select.select([connection], [], [], 0.1)[0]:
+            connection.sendall(trickle)
+        assert connection.recv(12) == b"HTTP/1.1 408"
+        assert post(client).status_code == 200
+
+
+def test_a_slow_upload_that_keeps_coming_is_taken():
+    def slowly(body):
+        for start in range(0, len(body), 4000):
+            time.sleep(0.1)
+            yield body[start : start + 4000]
+
+    request = httpx.Request("POST", "/", files={"file": ("a.jpg", PHOTO + bytes(80_000))})
+    with serving("--max-idle", "1") as client:
+        headers = {"Content-Type": request.headers["Content-Type"]}
+        assert client.post("/v1/fix", content=slowly(request.read()), headers=headers).status_code == 200
 
 
 def test_another_host_is_refused_without_a_token():

@@ -16,6 +16,9 @@ def serve(
     max_upload: Annotated[float, typer.Option(min=0.001, help="The largest upload, in megabytes.")] = 200,
     max_megapixels: Annotated[float, typer.Option(min=0.001, help="The largest picture.")] = 150,
     queue: Annotated[int, typer.Option(min=1, help="The most requests at work or waiting. Further ones get 503.")] = 64,
+    max_idle: Annotated[
+        float, typer.Option(min=0.1, help="The seconds that an upload may stall. Then it gets 408.")
+    ] = 10,
     model: Model = None,
     denoiser: Denoiser = None,
     threads: Threads = None,
@@ -26,5 +29,5 @@ def serve(
         from daylit.web.limits import Limits
         from daylit.web.server import run
 
-    limits = Limits(int(max_upload * 1e6), max_megapixels, queue)
+    limits = Limits(int(max_upload * 1e6), max_megapixels, queue, max_idle)
     run(ArrayCorrector(model, threads, denoiser=denoiser), limits, host, port, token, not no_browser)

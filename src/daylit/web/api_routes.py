@@ -24,6 +24,7 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
     for status, description in {
         401: "The server needs its token.",
         403: "The request came from another site's page, or named a foreign host.",
+        408: "The upload stalled.",
         413: "The file has too many bytes or pixels.",
         415: "The file is not a photo that daylit can read.",
         422: "An option is wrong, or the file is missing.",

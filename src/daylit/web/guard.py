@@ -1,8 +1,10 @@
 """Checks that every request passes before any of its body is read."""
 
 import secrets
+import time
 from urllib.parse import urlsplit
 
+import anyio
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -20,6 +22,8 @@ PUBLIC = (
     "/static/server.js",
     "/static/page.css",
 )
+#: An upload that stays under this many bytes a second has stalled. A 2G phone sends more.
+SLOWEST = 4000
 SAFETY = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -30,12 +34,12 @@ SAFETY = {
 
 def refusal(status: int, message: str) -> JSONResponse:
     """Return an error's response."""
-    headers = {503: {"Retry-After": "2"}, 401: {"WWW-Authenticate": "Bearer"}}.get(status)
-    return JSONResponse({"detail": message.encode(errors="replace").decode()}, status, headers)
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "2"}}
+    return JSONResponse({"detail": message.encode(errors="replace").decode()}, status, headers.get(status))
 
 
 class Guard:
-    """Refuses other sites, other hosts, missing tokens, large bodies and a full queue.
+    """Refuses other sites, other hosts, missing tokens, large or stalled bodies, and a full queue.
 
     `hosts` are the names that the server answers to. None is for all interfaces, where it cannot know its names
     and the token stands in for them.
@@ -61,20 +65,33 @@ class Guard:
         except RefusalError as error:
             await refusal(error.status, str(error))(scope, receive, send_safely)
             return
-        received = 0
+        self.at_work += is_work
+        try:
+            await self.app(scope, self._within_limits(receive), send_safely)
+        finally:
+            self.at_work -= is_work
 
-        async def receive_within_limit() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
+    def _within_limits(self, receive: Receive) -> Receive:
+        """Bound a body's size and its time. Waiting spends patience and bytes restore it, so a trickle ends too."""
+        received, patience, is_whole = 0, self.limits.idle_seconds, False
+
+        async def limited() -> Message:
+            nonlocal received, patience, is_whole
+            if is_whole:  # a response is only listening for the client to leave
+                return await receive()
+            started = time.monotonic()
+            try:
+                with anyio.fail_after(patience):
+                    message = await receive()
+            except TimeoutError:
+                raise RefusalError(408, "the upload stalled; send it again, or raise --max-idle") from None
+            size, is_whole = len(message.get("body", b"")), not message.get("more_body")
+            patience = min(patience - (time.monotonic() - started) + size / SLOWEST, self.limits.idle_seconds)
+            received += size
             self._check_size(received)  # a body sent in chunks states no length
             return message
 
-        self.at_work += is_work
-        try:
-            await self.app(scope, receive_within_limit, send_safely)
-        finally:
-            self.at_work -= is_work
+        return limited
 
     def _check(self, headers: Headers, is_work: bool) -> None:
         host = headers.get("host", "").lower()

@@ -11,6 +11,8 @@ class Limits:
     megapixels: float = 150
     #: Requests at work or waiting.
     queue: int = 64
+    #: How long an upload may stall while it holds a place in the queue.
+    idle_seconds: float = 10
     #: The page's uploads, which are kept in memory.
     store_bytes: int = 1_000_000_000
 
