@@ -81,6 +81,8 @@ class Outcome:
         The finished file, where it was not written to disk.
     format
         The format of a photo's result, such as "jpg". It is None if the photo could not be converted.
+    correction
+        The correction that was applied to a photo, or None.
 
     Examples
     --------
@@ -95,6 +97,7 @@ class Outcome:
     destination: Path | None = None
     data: bytes = field(default=b"", repr=False)
     format: str | None = None
+    correction: "Correction | None" = field(default=None, repr=False)
     #: The SHA-256 of what was written.
     digest: str = field(default="", repr=False)
     #: Small JPEGs of the picture before and after, for a report.
