@@ -8,7 +8,7 @@ import typer
 
 from daylit.cli.options import AsJson, Model, with_options
 from daylit.errors import OptionError, as_file_error
-from daylit.runtime.atomic import write_bytes
+from daylit.runtime.own_file import Kind, OwnFile
 from daylit.settings import FileSettings, PixelSettings
 
 if TYPE_CHECKING:
@@ -16,18 +16,17 @@ if TYPE_CHECKING:
     from daylit.jobs.fix_photo import DecodedPhoto
 
 Input = Annotated[Path, typer.Argument(metavar="INPUT", help="A photo or a RAW file.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace files that daylit did not write, or that were edited.")
+]
 
 
-def _estimate(
-    path: Path, outputs: list[Path | None], model: Path | None, options: dict[str, Any]
-) -> tuple["DecodedPhoto", "Correction"]:
+def _estimate(path: Path, model: Path | None, options: dict[str, Any]) -> tuple["DecodedPhoto", "Correction"]:
     from daylit.estimation.corrector import ArrayCorrector
     from daylit.jobs.fix_photo import correction_for, open_photo
 
     corrector = ArrayCorrector(model)
     with as_file_error(path):
-        if any(output and output.exists() and output.samefile(path) for output in outputs):
-            raise OptionError(f"{path}: is the input, and an input is never replaced")
         opened = open_photo(path.read_bytes(), path.name, corrector, FileSettings(**options))
     return opened, correction_for(opened, corrector)
 
@@ -40,9 +39,7 @@ def inspect(
         Path | None, typer.Option("--output", "-o", help="Draw the photo, its illumination and the result.")
     ] = None,
     save: Annotated[Path | None, typer.Option(help="Save the correction, for `daylit fix --correction`.")] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace the picture at --output if there is one.")
-    ] = False,
+    overwrite: Overwrite = False,
     model: Model = None,
     **options: Any,
 ) -> None:
@@ -50,15 +47,16 @@ def inspect(
     from daylit.jobs.describe import before_light_after, findings
     from daylit.media.sheet import save_sheet
 
-    if output and output.exists() and output.stat().st_size and not overwrite:
-        raise OptionError(f"{output}: exists; replace it with --overwrite")
     if save and save.suffix.lower() != ".json":
         raise OptionError(f"{save}: a correction's name must end in .json")
-    opened, correction = _estimate(photo, [output, save], model, options)
+    saved = OwnFile(save, Kind.CORRECTION, [photo], overwrite) if save else None
+    if saved:
+        saved.check()
+    opened, correction = _estimate(photo, model, options)
     if output:
-        save_sheet([before_light_after(opened, correction, 800)], output)
-    if save:
-        correction.save(save)
+        save_sheet([before_light_after(opened, correction, 800)], output, [photo], overwrite)
+    if saved:
+        saved.write(json.dumps(correction.to_json(), separators=(",", ":")).encode())
     found = findings(opened, correction)
     print(
         json.dumps(found)
@@ -74,6 +72,7 @@ def lut(
         Path | None, typer.Option("--output", "-o", help="The .cube file. By default, beside the photo.")
     ] = None,
     size: Annotated[int, typer.Option(min=2, max=129, help="The points along each axis.")] = 65,
+    overwrite: Overwrite = False,
     model: Model = None,
     **options: Any,
 ) -> None:
@@ -83,5 +82,6 @@ def lut(
     output = output or photo.with_name(f"{photo.stem}-daylit.cube")
     if output.suffix.lower() != ".cube":
         raise OptionError(f"{output}: a look-up table's name must end in .cube")
-    write_bytes(output, cube_text(_estimate(photo, [output], model, options)[1], size).encode())
+    table = cube_text(_estimate(photo, model, options)[1], size)
+    OwnFile(output, Kind.LOOK_UP_TABLE, [photo], overwrite).write(table.encode())
     print(output)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from daylit.errors import OptionError
 from daylit.pixels.types import Pixels
-from daylit.runtime.atomic import write_bytes
+from daylit.runtime.own_file import Kind, OwnFile
 
 GAP = 4
 
@@ -21,8 +21,10 @@ def thumbnail_image(rgb: Pixels, longest: int = 400) -> Pixels:
     return np.asarray(image)
 
 
-def save_sheet(rows: Sequence[Sequence[Pixels]], path: Path) -> None:
-    """Lay out rows of 8-bit RGB pictures, and write them in the format that the extension names."""
+def save_sheet(
+    rows: Sequence[Sequence[Pixels]], path: Path, inputs: Sequence[Path | None] = (), overwrite: bool = False
+) -> None:
+    """Lay out rows of 8-bit RGB pictures made from `inputs`, and write them in the format that the extension names."""
     kind = Image.registered_extensions().get(path.suffix.lower())
     if kind not in ("JPEG", "PNG", "WEBP"):
         raise OptionError(f"{path}: a picture's name must end in .jpg, .png or .webp")
@@ -32,6 +34,7 @@ def save_sheet(rows: Sequence[Sequence[Pixels]], path: Path) -> None:
     for top, row in zip(tops, rows, strict=False):
         for column, picture in enumerate(row):
             sheet.paste(Image.fromarray(picture), (column * pitch, top))
-    file = io.BytesIO()
-    sheet.save(file, kind, quality=88)
-    write_bytes(path, file.getvalue())
+    file, exif = io.BytesIO(), Image.Exif()
+    exif[ExifTags.Base.Software] = "daylit sheet"
+    sheet.save(file, kind, quality=88, exif=exif)
+    OwnFile(path, Kind.SHEET, inputs, overwrite).write(file.getvalue())

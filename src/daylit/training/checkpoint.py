@@ -9,7 +9,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from daylit.errors import ModelError
-from daylit.runtime.atomic import write_bytes
+from daylit.runtime.access import Access
+from daylit.runtime.own_file import Kind, OwnFile
 
 FORMAT_VERSION = 1
 
@@ -17,12 +18,16 @@ FORMAT_VERSION = 1
 def save_checkpoint(
     path: Path, modules: torch.nn.Module, optimiser: torch.optim.Optimizer, record: dict[str, Any]
 ) -> None:
-    """Write the weights, the optimiser's moments and `record`, which is anything that JSON can hold."""
+    """Write the weights, the optimiser's moments and `record`, which is anything that JSON can hold.
+
+    Only its owner may read it, as it was learnt from photos that may be private.
+    """
     tensors = dict(modules.state_dict())
     for index, moments in optimiser.state_dict()["state"].items():
         tensors |= {f"optimiser.{index}.{name}": value for name, value in moments.items()}
     metadata = {"daylit": json.dumps({"format_version": FORMAT_VERSION, **record})}
-    write_bytes(path, save({name: value.cpu().contiguous() for name, value in tensors.items()}, metadata))
+    with OwnFile(path, Kind.CHECKPOINT, overwrite=Kind.CHECKPOINT.describes(path)).writing(Access(0o600)) as temporary:
+        temporary.write_bytes(save({name: value.cpu().contiguous() for name, value in tensors.items()}, metadata))
 
 
 def load_checkpoint(

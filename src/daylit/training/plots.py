@@ -1,7 +1,7 @@
 """Plots of training runs and of angular errors."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +10,22 @@ from matplotlib.figure import Figure
 
 from daylit.errors import OptionError
 from daylit.pixels.types import Floats
-from daylit.runtime.atomic import write_bytes
+from daylit.runtime.own_file import Kind, OwnFile
 
 
-def _save(figure: Figure, path: Path) -> None:
-    if path.suffix.lower() not in (".png", ".jpg", ".svg", ".pdf"):
+def _save(figure: Figure, path: Path, inputs: Sequence[Path | None], overwrite: bool) -> None:
+    kind = path.suffix.lower()[1:]
+    if kind not in ("png", "jpg", "svg", "pdf"):
         raise OptionError(f"{path}: a plot's name must end in .png, .jpg, .svg or .pdf")
     file = io.BytesIO()
-    figure.savefig(file, format=path.suffix.lower()[1:], dpi=110)
-    write_bytes(path, file.getvalue())
+    mark = {"pil_kwargs": {"comment": "daylit plot"}} if kind == "jpg" else {"metadata": {"Creator": "daylit plot"}}
+    figure.savefig(file, format=kind, dpi=110, **mark)  # type: ignore[arg-type]
+    OwnFile(path, Kind.PLOT, inputs, overwrite).write(file.getvalue())
 
 
-def plot_losses(record: dict[str, Any], path: Path) -> None:
+def plot_losses(
+    record: dict[str, Any], path: Path, inputs: Sequence[Path | None] = (), overwrite: bool = False
+) -> None:
     """Draw a run's loss beside its held-out scores."""
     figure = Figure((10, 4), layout="constrained")
     left, right = figure.subplots(1, 2)
@@ -33,10 +37,12 @@ def plot_losses(record: dict[str, Any], path: Path) -> None:
         right.plot(steps, [scores[name] for scores in record["validation"]], marker=".", label=name)
     right.set(title="Held-out scores", xlabel="step")
     right.legend(fontsize="small")
-    _save(figure, path)
+    _save(figure, path, inputs, overwrite)
 
 
-def plot_errors(errors: Mapping[str, Floats], path: Path) -> None:
+def plot_errors(
+    errors: Mapping[str, Floats], path: Path, inputs: Sequence[Path | None] = (), overwrite: bool = False
+) -> None:
     """Draw, for each method, the share of pictures whose error is below each angle."""
     figure = Figure((8, 5), layout="constrained")
     axes = figure.subplots()
@@ -44,4 +50,4 @@ def plot_errors(errors: Mapping[str, Floats], path: Path) -> None:
         axes.ecdf(degrees.ravel(), label=name.replace("$", r"\$"), linestyle=["-", "--", ":"][index // 10 % 3])
     axes.set(xlabel="angular error (degrees)", ylabel="share of pictures", xlim=(0, 15))
     axes.legend(fontsize="small")
-    _save(figure, path)
+    _save(figure, path, inputs, overwrite)

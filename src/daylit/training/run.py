@@ -1,6 +1,7 @@
 """One `daylit train` run, from a task to a model file and its pictures."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import torch
 
 from daylit import __version__
 from daylit.errors import OptionError
+from daylit.runtime.own_file import Kind, OwnFile
 from daylit.settings import check_device
 from daylit.training.export import export
 from daylit.training.loop import Schedule, TrainingTask, fit, is_leader
@@ -23,12 +25,23 @@ class Run:
     steps: int | None = None
     seed: int = 0
     device: str = "cpu"
+    #: The files and folders that it learns from.
+    inputs: Sequence[Path | None] = ()
+    overwrite: bool = False
 
     def __post_init__(self) -> None:
         if self.output.suffix.lower() != ".onnx":
             raise OptionError(f"{self.output}: a model's name must end in .onnx")
         check_device(self.device)
+        self.model.check()
+        for ending, kind in (("loss.png", Kind.PLOT), ("samples.jpg", Kind.SHEET)):
+            OwnFile(self.beside(ending), kind, self.inputs, self.overwrite).check()
         torch.manual_seed(self.seed)
+
+    @property
+    def model(self) -> OwnFile:
+        """The model file to write."""
+        return OwnFile(self.output, Kind.MODEL, self.inputs, self.overwrite)
 
     def beside(self, ending: str) -> Path:
         """Return the path of one of the run's other files."""
@@ -56,7 +69,7 @@ class Run:
                 "held_out": scores,
             }
             export(task.network, kind, size, training, self.output)
-            plot_losses(record, self.beside("loss.png"))
+            plot_losses(record, self.beside("loss.png"), self.inputs, self.overwrite)
             checkpoint.unlink()
             print(
                 f"Wrote {self.output}. Held out: "
