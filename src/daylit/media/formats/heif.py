@@ -171,7 +171,7 @@ def strip(data: bytes) -> bytes:
         if item.type == b"Exif":
             vetted = bytes(4) + exif.stripped(item.data[_exif_start(item.data) :])
         elif item.is_xmp:
-            vetted = xmp.stripped(item.data).ljust(len(item.data))
+            vetted = xmp.stripped_or_empty(item.data).ljust(len(item.data))
         elif item.type in (b"mime", b"uri "):
             vetted = b""
         else:

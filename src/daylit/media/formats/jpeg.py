@@ -125,13 +125,13 @@ def strip(data: bytes, depth: int = 0) -> bytes:
     harmless = [segment for segment in source.metadata if any(segment.starts(*kind) for kind in HARMLESS)]
     trailer = [piece._replace(data=_stripped_trailer(piece.data, depth)) for piece in source.trailer]
     parts = replace(source, metadata=harmless, trailer=trailer)
-    parts = parts.edited(APP1, EXIF, exif.stripped).edited(APP1, XMP, xmp.stripped)
+    parts = parts.edited(APP1, EXIF, exif.stripped).edited(APP1, XMP, xmp.stripped_or_empty)
     parts = parts.edited(APP13, iptc.PHOTOSHOP_HEADER, iptc.stripped_resources)
 
     # Extended XMP is cut into segments that each give the MD5 of the whole, its length, and their own offset.
     pieces = [s.body[len(EXTENDED_XMP) :] for s in source.metadata if s.starts(APP1, EXTENDED_XMP)]
     if pieces:
-        packet = xmp.stripped(b"".join(piece[40:] for piece in sorted(pieces, key=lambda piece: piece[36:40])))
+        packet = xmp.stripped_or_empty(b"".join(piece[40:] for piece in sorted(pieces, key=lambda piece: piece[36:40])))
         digest = hashlib.md5(packet, usedforsecurity=False).hexdigest().upper().encode()
         parts = parts.edited(APP1, XMP, lambda main: main.replace(pieces[0][:32], digest))
         for start in range(0, len(packet), PART):

@@ -158,7 +158,7 @@ def strip(data: bytes) -> bytes:
         return _from_jpeg(jpeg.strip(_as_jpeg(data)))
     edits = {
         b"Exif": lambda block: bytes(4) + exif.stripped(block[4 + int.from_bytes(block[:4]) :]),
-        b"xml ": xmp.stripped,
+        b"xml ": xmp.stripped_or_empty,
     }
     return b"".join(
         box(type, edits.get(type, bytes)(body)) for type, body in parts if type in (*PICTURE, *edits, b"jhgm")

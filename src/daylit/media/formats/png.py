@@ -95,7 +95,7 @@ def strip(data: bytes) -> bytes:
         if name == b"eXIf":
             kept.append((name, exif.stripped(body.removeprefix(b"Exif\0\0"))))
         elif key == XMP_KEY and name == b"iTXt" and rest.startswith(b"\0"):
-            kept.append((name, XMP_KEY + bytes(5) + xmp.stripped(rest[2:].split(b"\0", 2)[-1])))
+            kept.append((name, XMP_KEY + bytes(5) + xmp.stripped_or_empty(rest[2:].split(b"\0", 2)[-1])))
         elif name in HARMLESS or (key and key != XMP_KEY and key != b"Source" and _is_harmless(key.decode("latin-1"))):
             kept.append((name, body))
     return _joined(kept)

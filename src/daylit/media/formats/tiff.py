@@ -109,7 +109,7 @@ def create(picture: Rendering, metadata: Metadata, quality: float | None) -> byt
 def strip(data: bytes) -> bytes:
     """Blank every page's old fields, and add new ones without location or camera identity."""
     blanked, pages = bytearray(data), []
-    edits = {ifd.XMP: xmp.stripped, ifd.IPTC: iptc.stripped_records, ifd.PHOTOSHOP: iptc.stripped_resources}
+    edits = {ifd.XMP: xmp.stripped_or_empty, ifd.IPTC: iptc.stripped_records, ifd.PHOTOSHOP: iptc.stripped_resources}
     for page in Tiff(data).pages():
         _blank(blanked, page)
         vetted = exif.anonymous(page)

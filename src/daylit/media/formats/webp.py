@@ -74,6 +74,6 @@ def create(picture: Rendering, metadata: Metadata, quality: float | None) -> byt
 
 def strip(data: bytes) -> bytes:
     """Remove location and camera identity, and any chunk that is not known to be free of them."""
-    edits = {b"EXIF": lambda block: exif.stripped(block.removeprefix(b"Exif\0\0")), b"XMP ": xmp.stripped}
+    edits = {b"EXIF": lambda block: exif.stripped(block.removeprefix(b"Exif\0\0")), b"XMP ": xmp.stripped_or_empty}
     known = (*SAMPLES, *FLAGS, b"VP8X", b"ANIM", b"ANMF")
     return _joined([(name, edits.get(name, bytes)(body)) for name, body in _chunks(data) if name in known])
