@@ -1,137 +1,164 @@
-"""One video: decode, follow the light a few frames ahead, correct the planes, and encode."""
+"""One video, from its file to the corrected one; or to a copy, with the reason."""
 
 import shutil
-from collections import deque
-from functools import partial
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from daylit.correction import Correction
 from daylit.errors import ContentError, OptionError
 from daylit.estimation.corrector import ArrayCorrector
-from daylit.estimation.summary import summarise_frame
-from daylit.estimation.timeline import FRAME_THUMBNAIL, FrameLight, Timeline, measure_frame
+from daylit.estimation.summary import PictureSummary
+from daylit.jobs import second_pass
+from daylit.jobs.clip import Clip, Fixed
 from daylit.jobs.outcome import Outcome, Progress, Task
-from daylit.media.photo import check_size
-from daylit.media.sniff import extension
-from daylit.media.video.coding import blank_like, has_alpha, planes_of, space_of, workable
-from daylit.media.video.sink import CONTAINERS, Encoding, Sink, open_sink
+from daylit.media.photo import UnchangeableError
+from daylit.media.video.bitstream import has_private_notes
+from daylit.media.video.coding import Encoding
+from daylit.media.video.rewrite import CONTAINERS, Request, Rewrite, converted_extension, is_marked, rewriting
 from daylit.media.video.source import Source, open_source
 from daylit.pixels import grid as grids
-from daylit.pixels.orientation import orientation_of
-from daylit.rendering.bands import BAND
-from daylit.rendering.pixel_pass import PixelPass
-from daylit.rendering.temporal import TemporalFilter
-from daylit.runtime.threads import for_each
 from daylit.settings import FileSettings
 
-#: The frames that are decoded ahead of the one being corrected, to tell flicker from a fade.
-LOOK_AHEAD = 12
-
-
-class _Clip:
-    """Corrects one clip's frames. `total_change` sums each one's mean change, in 8-bit levels of luma."""
-
-    def __init__(
-        self, source: Source, sink: Sink, corrector: ArrayCorrector, options: FileSettings, fixed: Correction | None
-    ) -> None:
-        self.sink, self.corrector, self.options, self.fixed = sink, corrector, options, fixed
-        self.timeline = Timeline(corrector, options, float(source.frame_rate))
-        self.filters = [TemporalFilter() for _ in range(3)]
-        self.waiting: deque[tuple[Any, Any, FrameLight]] = deque()
-        self.latest: FrameLight | None = None
-        self.prepared: tuple[Correction | None, PixelPass | None] = (None, None)
-        self.frames, self.total_change, self.is_changed = 0, 0.0, False
-
-    def add(self, original: Any) -> None:
-        check_size(original.width, original.height, self.options.max_megapixels)
-        if has_alpha(original):
-            raise ContentError("it has transparency, which a corrected video would lose")
-        frame = workable(original)
-        planes, space = planes_of(frame), space_of(frame)
-        summarise = partial(summarise_frame, planes, space, _orientation(original), self.corrector.network.size)
-        self.latest = measure_frame(space.to_srgb(planes.thumbnail(FRAME_THUMBNAIL)), summarise, self.latest)
-        self.waiting.append((original, frame, self.latest))
-        if len(self.waiting) > LOOK_AHEAD:
-            self.write_next()
-
-    def write_next(self) -> None:
-        original, frame, light = self.waiting.popleft()
-        correction = self.fixed or self.timeline.correction(light, [later for *_, later in self.waiting])
-        if correction is not self.prepared[0]:
-            self.prepared = correction, correction.pixel_pass(space_of(frame), _orientation(original))
-        amount, grain = correction.temporal_denoising(float(light.grey.mean()))
-        self.is_changed = self.is_changed or correction.change_to(light.thumbnail).is_visible
-        pixel_pass, made = self.prepared[1] or PixelPass(grids.neutral()), blank_like(frame)
-        source, out, threads = planes_of(frame), planes_of(made), self.corrector.threads
-        for_each(
-            lambda top: pixel_pass.apply_to_planes(source, out, top, min(top + BAND, frame.height)),
-            range(0, frame.height, BAND),
-            threads,
-        )
-
-        def clean(plane: int) -> None:
-            if light.is_cut or not amount:
-                self.filters[plane].forget()
-            if amount:
-                self.filters[plane].clean(
-                    out.arrays[plane], out.visible(plane).shape[1], grain * out.coding.most, amount
-                )
-
-        for_each(clean, range(3), threads if amount else 1)
-        before, after = (side.visible(0)[::16, ::16].astype(np.float32) for side in (source, out))
-        self.frames += 1
-        self.total_change += 255 * float(np.abs(after - before).mean()) / out.coding.most
-        self.sink.encode(made, original)
-
-
-def _orientation(frame: Any) -> int:
-    return orientation_of(np.rot90(np.arange(4).reshape(2, 2), round(frame.rotation / 90)))
+UNCHANGED, STRIPPED = "needs no visible change", "location and camera removed"
 
 
 def fix_video(
     task: Task,
-    temporary: Path,
+    temporary: Path | None,
     name: str,
     corrector: ArrayCorrector,
     options: FileSettings,
     progress: Progress | None,
 ) -> Outcome:
-    """Write the clip to `temporary`, as the container that `name` asks for."""
+    """Write the clip to `temporary`, as the container that `name` asks for. With None, only say what would be done."""
     if corrector.backend:
         raise OptionError("video is corrected on the CPU, where it is decoded; leave out the device")
-    same_container = extension(name) == extension(task.source.name)
-    if not (same_container or extension(name) in CONTAINERS):
+    extension = converted_extension(task.source.name, name)
+    if extension is not None and extension not in CONTAINERS:
         raise OptionError(f"{name}: a video's name must end in one of {', '.join(CONTAINERS)}")
-    encoding = Encoding(options.codec, options.quality, corrector.threads)
-    with (
-        open_source(task.source, corrector.threads) as source,
-        open_sink(temporary, name, source, options.strip, encoding) as sink,
-    ):
-        clip = _Clip(source, sink, corrector, options, task.correction)
-        for packet in source.packets():
-            if packet.stream is not source.stream:
-                sink.copy(packet)
-                continue
-            for frame in source.decode(packet):
-                clip.add(frame)
-            if progress and packet.size:
-                progress(source.progress(packet))
-        while clip.waiting:
-            clip.write_next()
-    if clip.is_changed or options.codec or options.quality or not same_container:
-        note = f"left out: {', '.join(sink.left_out)}" if sink.left_out else ""
-        change = clip.total_change / clip.frames
-        return Outcome(status="corrected" if clip.is_changed else "converted", note=note, change=change)
+    job = _VideoJob(task.source, temporary, extension, corrector, options, progress)
+    try:
+        return job.correct(task.correction)
+    except UnchangeableError as reason:
+        if extension:
+            raise ContentError(f"cannot be converted, as {reason}; keep its extension") from reason
+        return job.copy(f"not corrected, as {reason}")
 
-    # No frame needed anything, and the source is better than any encoding of it.
-    if not options.strip:
-        shutil.copyfile(task.source, temporary)
-        return Outcome(status="copied", note="needs no visible change")
-    with open_source(task.source, 1) as source, open_sink(temporary, name, source, True, None) as sink:
-        for packet in source.packets():
-            sink.copy(packet)
-    notes = ["needs no visible change", "location and camera removed", *(f"left out: {part}" for part in sink.left_out)]
-    return Outcome(status="copied", note="; ".join(notes))
+
+def fix_movie(data: bytes, correction: Correction, corrector: ArrayCorrector, settings: FileSettings) -> bytes:
+    """Give the movie of a Live Photo or a motion photo its still's correction, and keep all else in it.
+
+    The framing moves, so only the correction's global part applies. Raises ContentError if the movie is damaged, or
+    cannot be corrected without a loss.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        source, made = Path(folder, "source"), Path(folder, "made")
+        source.write_bytes(data)
+        job = _VideoJob(source, made, None, corrector, settings.changed(codec=None, quality=None), None)
+        job.correct(correction.adjust(smoothness=1))
+        return made.read_bytes()
+
+
+@dataclass(frozen=True)
+class _VideoJob:
+    """A clip, where it goes (nowhere, in a dry run), and the extension of the container that it is converted to."""
+
+    path: Path
+    out: Path | None
+    extension: str | None
+    corrector: ArrayCorrector
+    options: FileSettings
+    progress: Progress | None
+
+    def correct(self, given: Correction | None) -> Outcome:
+        """Correct the clip, or copy it if no frame needs anything: the source is better than any encoding of it."""
+        options, was_corrected = self.options, is_marked(self.path)
+        must_encode = bool(options.codec or options.quality or self.extension)
+        if was_corrected and not (given or must_encode or self._is_change_asked()):
+            return self.copy(second_pass.ALREADY_CORRECTED)
+        fixed: Fixed | None = None
+        if given:
+            fixed = lambda summary: replace(given, noise=summary.noise)  # noqa: E731
+        elif was_corrected:
+            fixed = self._only_what_is_asked
+        return self._encode(fixed, was_corrected or options.strength > 0, must_encode) or self.copy(UNCHANGED)
+
+    def copy(self, reason: str) -> Outcome:
+        """Deliver the clip with its pictures as they are."""
+        if not self.options.strip:
+            if self.out:
+                shutil.copyfile(self.path, self.out)
+            return Outcome(status="copied", note=reason)
+        mark = is_marked(self.path)
+        with suppress(UnchangeableError), self._opened(Request(None, None, True, mark)) as (source, rewrite):
+            for packet in source.packets():
+                is_picture = packet.stream is source.stream
+                if is_picture and has_private_notes(source.codec, bytes(packet), source.decode(packet)):
+                    break
+                if rewrite:
+                    rewrite.copy(packet)
+            else:
+                return Outcome(status="copied", note=_joined(reason, STRIPPED, *(rewrite.finish() if rewrite else ())))
+        # Only encoding the pictures again rids them of what the camera wrote among them.
+        try:
+            outcome = self._encode(lambda _: Correction(grids.neutral()), mark, True)
+        except UnchangeableError as error:
+            raise ContentError(f"cannot be stripped, as {error}") from error
+        assert outcome
+        return replace(outcome, note=_joined(reason, STRIPPED, outcome.note))
+
+    def _only_what_is_asked(self, summary: PictureSummary) -> Correction:
+        return second_pass.only_what_is_asked(summary, self.corrector, self.options)
+
+    def _is_change_asked(self) -> bool:
+        """Tell from the first frame whether the options would change a clip that has been corrected."""
+        with open_source(self.path, self.corrector.threads) as source:
+            clip = Clip(source, None, self.corrector, self.options, self._only_what_is_asked)
+            frames = (
+                frame
+                for packet in source.packets()
+                if packet.stream is source.stream
+                for frame in source.decode(packet)
+            )
+            for frame in islice(frames, 1):
+                clip.add(frame)
+            clip.finish()
+        return clip.is_changed
+
+    def _encode(self, fixed: Fixed | None, mark: bool, must_encode: bool) -> Outcome | None:
+        """Correct and encode every frame. Return None, unless it `must_encode`, if none has visibly changed."""
+        encoding = Encoding(self.options.codec, self.options.quality, self.corrector.threads)
+        with self._opened(Request(self.extension, encoding, self.options.strip, mark)) as (source, rewrite):
+            source.check_changeable()
+            clip = Clip(source, rewrite.encode if rewrite else None, self.corrector, self.options, fixed)
+            for packet in source.packets():
+                if packet.stream is source.stream:
+                    for frame in source.decode(packet):
+                        clip.add(frame)
+                    if self.progress and packet.size:
+                        self.progress(source.progress(packet))
+                elif rewrite:
+                    rewrite.copy(packet)
+            clip.finish()
+            if not (clip.is_changed or must_encode):
+                return None
+            notes = rewrite.finish() if rewrite else []
+            notes += ["only its first video track is corrected"] * (len(source.pictures) > 1)
+        return Outcome(status="corrected" if clip.is_changed else "converted", note=_joined(*notes), change=clip.change)
+
+    @contextmanager
+    def _opened(self, request: Request) -> Iterator[tuple[Source, Rewrite | None]]:
+        if self.out:
+            with rewriting(self.path, self.out, request, self.corrector.threads) as rewrite:
+                yield rewrite.source, rewrite
+        else:
+            with open_source(self.path, self.corrector.threads) as source:
+                yield source, None
+
+
+def _joined(*notes: str) -> str:
+    return "; ".join(filter(None, notes))

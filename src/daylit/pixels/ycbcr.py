@@ -59,6 +59,21 @@ class Planes:
         """Return one plane without its padding."""
         return self.arrays[plane][:, : -(-self.width // self.coding.across) if plane else self.width]
 
+    def field(self, parity: int) -> "Planes":
+        """Return a copy of the even (0) or odd (1) rows of an interlaced frame. Chroma rows alternate likewise."""
+        height = len(self.arrays[0][parity::2])
+        counts = (height, *[-(-height // self.coding.down)] * 2)
+        arrays = (
+            array.take(parity + 2 * np.arange(count), 0, mode="clip")
+            for array, count in zip(self.arrays, counts, strict=True)
+        )
+        return Planes(tuple(arrays), self.width, self.coding)
+
+    def set_field(self, parity: int, field: "Planes") -> None:
+        """Put back what `field` returned."""
+        for array, rows in zip(self.arrays, field.arrays, strict=True):
+            array[parity::2] = rows[: len(array[parity::2])]
+
     def thumbnail(self, size: int = SIZE) -> Floats:
         """Return what `pixels.sampling` would give for the frame as R′G′B′, with the peak taken from luma."""
         scale = full_scale(self.arrays[0].dtype)

@@ -1,25 +1,35 @@
-"""Setting a video encoder up to match its source, and seeing frames as planes."""
+"""Encoding corrected frames as their source was encoded, each at its own time."""
 
 import os
 import struct
-from typing import Any
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
+from av.video.frame import PictureType
 
-from daylit.errors import OptionError
-from daylit.pixels.spaces import ColourSpace, from_codes
-from daylit.pixels.ycbcr import LUMA_WEIGHTS, Planes, YCbCrCoding
+from daylit.media.video import bitstream
+from daylit.media.video.frames import FULL_RANGE, LIMITED_RANGE, is_full_range
+from daylit.media.video.source import Source
 
 os.environ.setdefault("SVT_LOG", "1")  # errors only
 
+#: Codecs that take a quantiser, and codecs with nothing to choose. FFmpeg's encoders of both bear their names.
+QUANTISED = ("mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v2", "h263", "mjpeg", "wmv1", "wmv2")
+FIXED = ("dvvideo", "ffv1", "huffyuv", "ffvhuff", "utvideo", "v210")
 ENCODERS = {
     "h264": "libx264", "hevc": "libx265", "av1": "libsvtav1", "vp9": "libvpx-vp9", "vp8": "libvpx",
-    "prores": "prores_ks", "ffv1": "ffv1", "mpeg4": "mpeg4", "mpeg2video": "mpeg2video", "mjpeg": "mjpeg",
-    "wmv2": "wmv2",
+    "prores": "prores_ks", "msmpeg4v3": "msmpeg4", **{name: name for name in QUANTISED + FIXED},
 }  # fmt: skip
-#: MPEG's own containers do not list all that they take.
-MPEG_STREAM_ENCODERS = ("libx264", "libx265", "mpeg2video")
+#: The codecs that code the two fields of a frame apart, and the options that have them do it.
+FIELD_FLAGS = {"h264": "+ildct", "mpeg2video": "+ildct+ilme", "mpeg4": "+ildct+ilme", "prores": "+ildct"}
+#: The codecs whose samples are read in one range, unless their container says otherwise.
+RANGES = {
+    "mjpeg": FULL_RANGE,
+    **dict.fromkeys(("mpeg1video", "mpeg2video", "mpeg4", "wmv2", "prores", "vp8"), LIMITED_RANGE),
+}
 #: Each encoder's rate factor at quality 1 and at quality 100, and the default quality, which gives x264 its 18.
 RATE_FACTORS = {
     "libx264": (51, 10),
@@ -29,58 +39,139 @@ RATE_FACTORS = {
     "libvpx": (63, 4),
 }
 QUALITY = 81
-#: FFmpeg's code for samples that span their whole range.
-FULL_RANGE = 2
 #: ProRes profiles, by their tags.
 PRORES = {"apco": 0, "apcs": 1, "apcn": 2, "apch": 3, "ap4h": 4, "ap4x": 5}
+#: The kinds of HDR metadata that change from frame to frame, by FFmpeg's names.
+DYNAMIC_HDR = {
+    "DOVI_RPU_BUFFER": "Dolby Vision metadata", "DYNAMIC_HDR_PLUS": "HDR10+ metadata",
+    "DYNAMIC_HDR_VIVID": "HDR Vivid metadata",
+}  # fmt: skip
+#: What an encoder says of its pictures, which their container repeats.
+DESCRIPTION = (
+    "width", "height", "pix_fmt", "color_range", "color_primaries", "color_trc", "colorspace", "field_order",
+    "chroma_sample_location", "extradata",
+)  # fmt: skip
 
 
-def choose_encoder(source: Any, codec: str | None, container: Any) -> str:
-    """Return the encoder of `codec`, or of the source's codec, or else one that the container takes."""
-    wanted = [codec] if codec else [source.codec_context.codec.canonical_name, "h264", "vp9", "mpeg2video"]
-    takes = MPEG_STREAM_ENCODERS if container.format.name.startswith("mpeg") else container.supported_codecs
-    for name in wanted:
-        if ENCODERS.get(name) in av.codecs_available and ENCODERS[name] in takes:
-            return ENCODERS[name]
-    raise OptionError(f"a {container.format.name} file cannot hold {wanted[0]}; choose another codec or extension")
+class Encoding(NamedTuple):
+    """How to encode the pictures. None keeps the source's codec, or gives the default quality."""
+
+    codec: str | None
+    quality: float | None
+    threads: int
 
 
-def configure(stream: Any, source: Any, first: Any, quality: float | None, threads: int) -> None:
-    """Give an encoder the size, depth, colours and time base of the source and its `first` frame."""
-    encoder, name = stream.codec_context, stream.codec_context.name
-    encoder.width, encoder.height, encoder.time_base = first.width, first.height, source.time_base
-    offered = encoder.codec.video_formats or [first.format]
-    encoder.pix_fmt = min(offered, key=lambda other: _distance(first.format, other)).name
-    for field in ("color_range", "color_primaries", "color_trc", "colorspace"):
-        setattr(encoder, field, getattr(first, field))
-    if first.format.is_rgb and not encoder.format.is_rgb:
-        encoder.colorspace = 1
-    encoder.chroma_sample_location = first.chroma_location
-    if aspect := source.sample_aspect_ratio:
-        encoder.sample_aspect_ratio = aspect
-    encoder.thread_type, encoder.thread_count = "AUTO", threads + threads // 2  # as x264 chooses for itself
+class Encoder:
+    """Encodes a clip's frames with `context`, which it sets up from the `first` of them.
 
-    share, tag = ((quality or QUALITY) - 1) / 99, source.codec_context.codec_tag
-    options = {}
-    if name in RATE_FACTORS:
-        worst, best = RATE_FACTORS[name]
-        options = {
-            "crf": str(round(worst + share * (best - worst))),
-            **({"b": "0" if "vp9" in name else "50M"} if "vpx" in name else {}),
-        }
-    elif name == "prores_ks":
-        options = {"profile": str(PRORES.get(tag, 4 if "444" in encoder.pix_fmt else 3))}
-    elif name != "ffv1":
-        encoder.qmin = encoder.qmax = round(31 ** (1 - share))
-        if name.startswith("mpeg") and source.time_base.denominator > 65535:  # too fine for these codecs
-            encoder.time_base = 1 / encoder.framerate
-    if first.interlaced_frame and name in ("libx264", "mpeg2video", "mpeg4"):
-        options["flags"], encoder.field_order = "+ildct+ilme", source.codec_context.field_order
-    if name == "libx265":
-        options["x265-params"] = ":".join(["log-level=error", f"pools={threads}", *_mastering(first)])
-        if stream.container.format.name in ("mp4", "mov"):
-            encoder.codec_tag = tag if tag == "hev1" else "hvc1"  # Apple's players refuse the default
-    encoder.options = options
+    The codec sees the frames at a steady rate, as the MPEG codecs must. Their packets get the true times back.
+    """
+
+    def __init__(self, context: Any, source: Source, first: Any, encoding: Encoding, strip: bool) -> None:
+        self.context, self.source, self.codec = context, source, context.codec.canonical_name
+        self._describe(first)
+        context.thread_type = "AUTO"
+        context.thread_count = encoding.threads + encoding.threads // 2  # as x264 chooses for itself
+        context.options = self._options(first, encoding)
+        if strip and self.codec in ("h264", "hevc", "mpeg2video"):
+            context.options["a53cc"] = "0"  # closed captions
+        self.is_recoloured = self.codec != source.codec or source.stream.codec_context.format.is_rgb
+        #: What describes each frame's light, and would no longer be true.
+        self.left_out = [DYNAMIC_HDR[kind.name] for kind in first.side_data if kind.name in DYNAMIC_HDR]
+        self._strip, self._camcorder_note = strip, b""
+        self._count = self._coded = 0
+        #: The time, duration and source packet of the frames that packets may still refer to, by their number.
+        self._pending: dict[int, tuple[int, int, Any]] = {}
+
+    def _describe(self, first: Any) -> None:
+        context, stream = self.context, self.source.stream
+        rates = context.codec.frame_rates or [self.source.frame_rate]
+        context.framerate = rate = min(rates, key=lambda other: abs(float(other) - float(self.source.frame_rate)))
+        context.width, context.height = first.width, first.height
+        context.time_base = Fraction(rate.denominator, rate.numerator)
+        own = stream.codec_context.format
+        offered = context.codec.video_formats or [own]
+        if self.codec in ("h264", "hevc"):  # they refuse a size that their chroma does not divide
+            offered = [
+                layout
+                for layout in offered
+                if first.width % (4 // layout.chroma_width(4)) == first.height % (4 // layout.chroma_height(4)) == 0
+            ]
+        context.pix_fmt = min(offered, key=lambda other: _distance(own, other)).name
+        for field in ("color_range", "color_primaries", "color_trc", "colorspace"):
+            setattr(context, field, getattr(first, field))
+        if context.format.is_rgb:
+            context.colorspace, context.color_range = 0, FULL_RANGE
+        elif self.codec != self.source.codec:
+            context.color_range = RANGES.get(self.codec, FULL_RANGE if is_full_range(first) else first.color_range)
+        context.chroma_sample_location = first.chroma_location
+        context.field_order = stream.codec_context.field_order
+        if aspect := stream.sample_aspect_ratio:
+            context.sample_aspect_ratio = aspect
+
+    def _options(self, first: Any, encoding: Encoding) -> dict[str, str]:
+        context, name = self.context, self.context.name
+        share, options = ((encoding.quality or QUALITY) - 1) / 99, {}
+        if name in RATE_FACTORS:
+            worst, best = RATE_FACTORS[name]
+            options["crf"] = str(round(worst + share * (best - worst)))
+        elif self.codec == "prores":
+            profile = PRORES.get(self.source.stream.codec_context.codec_tag, 4 if "444" in context.pix_fmt else 3)
+            options["profile"] = str(profile)
+        elif self.codec not in FIXED:
+            context.qmin = context.qmax = round(31 ** (1 - share))
+        if self.codec in FIELD_FLAGS and (first.interlaced_frame or self.source.is_interlaced):
+            options["flags"] = FIELD_FLAGS[self.codec]
+        if name == "libx264":
+            # Its AVX-512 code for the macroblock tree gives other bytes from run to run. This does without that code.
+            options["x264-params"] = "cpu-independent=1"
+        elif name == "libx265":
+            options["x265-params"] = ":".join(["log-level=error", f"pools={encoding.threads}", *_mastering(first)])
+        elif name.startswith("libvpx"):
+            options["b"] = "0" if self.codec == "vp9" else "50M"
+        return options
+
+    def encode(self, frame: Any, early: bool) -> Iterator[Any]:
+        """Take a frame, or None at the end, and yield the packets that are ready, in the source's time base.
+
+        Where frames are reordered, decoding starts `early`, so that none is decoded after it is shown. Without
+        that, packets are decoded at the frames' own times.
+        """
+        context = self.context
+        if frame is not None:
+            self._pending[self._count] = frame.pts, frame.duration, frame.opaque
+            if context.color_range and is_full_range(frame) != (context.color_range == FULL_RANGE):
+                own = FULL_RANGE if is_full_range(frame) else LIMITED_RANGE
+                frame = frame.reformat(format=context.format, src_color_range=own, dst_color_range=context.color_range)
+            frame.pts, frame.time_base, frame.duration = self._count, context.time_base, 1
+            frame.pict_type = PictureType.NONE  # or the encoder would have to follow the source's choice
+            self._count += 1
+        for coded in context.encode(frame):
+            time, duration, original = self._pending[coded.pts]
+            packet = self._with_notes(coded, original)
+            turn, self._coded = coded.dts if early else self._coded, self._coded + 1
+            decoded_at = self._pending[max(turn, 0)][0] + min(turn, 0) * self.source.frame_duration
+            self._pending.pop(coded.dts - 1, None)
+            packet.pts, packet.dts, packet.duration = time, decoded_at, duration
+            packet.time_base = self.source.stream.time_base
+            yield packet
+
+    def _with_notes(self, coded: Any, original: bytes | None) -> Any:
+        """Add what the source said within its pictures and the encoder cannot."""
+        if self.codec == "h264" and self.source.codec == "h264" and not self._strip:
+            self._camcorder_note = original or self._camcorder_note
+            if not (self._camcorder_note and (original or coded.is_keyframe)):
+                return coded
+            data = bitstream.with_sei(bytes(coded), self._camcorder_note)
+        elif self.codec == self.source.codec == "dvvideo" and original:
+            data = bitstream.with_dv_picture(original, bytes(coded))
+        elif self.codec == "mpeg4" and coded.is_keyframe:
+            data = bitstream.with_mpeg4_colours(bytes(coded), self.context)
+        else:
+            return coded
+        packet = av.Packet(data)
+        packet.is_keyframe = coded.is_keyframe
+        return packet
 
 
 def _distance(own: Any, other: Any) -> tuple[Any, ...]:
@@ -89,10 +180,11 @@ def _distance(own: Any, other: Any) -> tuple[Any, ...]:
     chroma = other.chroma_width(4) * other.chroma_height(4) - own.chroma_width(4) * own.chroma_height(4)
     return (
         other.name != own.name,
-        len(other.components) != 3,
+        len(other.components) < 3,
         depth < 0,
-        other.is_rgb,
         chroma < 0,
+        other.is_rgb != own.is_rgb,
+        (len(other.components) == 4) != (len(own.components) == 4),
         abs(depth),
         abs(chroma),
         "j" in other.name,
@@ -112,55 +204,3 @@ def _mastering(frame: Any) -> list[str]:
     if light := frame.side_data.get("CONTENT_LIGHT_LEVEL"):
         settings.append("max-cll={},{}".format(*struct.unpack_from("2I", bytes(light))))
     return settings
-
-
-def has_alpha(frame: Any) -> bool:
-    """Tell whether a frame has transparency."""
-    return any(component.is_alpha for component in frame.format.components) and not frame.format.has_palette
-
-
-def space_of(frame: Any) -> ColourSpace:
-    """Return the colour space of a frame's R′G′B′. Standard definition's primaries are near enough to sRGB's."""
-    return from_codes(frame.color_primaries if frame.color_primaries > 8 else 1, frame.color_trc)
-
-
-def workable(frame: Any) -> Any:
-    """Return the frame in a planar Y′CbCr format that the kernel reads, which most frames are in already."""
-    layout = frame.format
-    if (
-        layout.name.startswith("yuv")
-        and layout.is_planar
-        and not layout.is_big_endian
-        and layout.chroma_width(4) >= 2
-        and frame.colorspace
-    ):
-        return frame
-    deep = "" if layout.components[0].bits <= 8 and not layout.is_rgb else "16le"
-    return frame.reformat(format=f"yuv444p{deep}", dst_colorspace="ITU709" if layout.is_rgb else None)
-
-
-def planes_of(frame: Any) -> Planes:
-    """View a `workable` frame's memory."""
-    layout = frame.format
-    bits = layout.components[0].bits
-    guess = 1 if frame.height > 576 else 6  # as players do
-    matrix = frame.colorspace if frame.colorspace in LUMA_WEIGHTS else guess
-    coding = YCbCrCoding(
-        matrix,
-        bits,
-        frame.color_range == FULL_RANGE or "j" in layout.name,
-        4 // layout.chroma_width(4),
-        4 // layout.chroma_height(4),
-    )
-    arrays = tuple(
-        np.frombuffer(plane, np.uint8 if bits == 8 else np.uint16).reshape(plane.height, -1) for plane in frame.planes
-    )
-    return Planes(arrays, frame.width, coding)
-
-
-def blank_like(frame: Any) -> Any:
-    """Return a new frame of the same size, format and colours."""
-    made = av.VideoFrame(frame.width, frame.height, frame.format.name)
-    for field in ("color_range", "color_primaries", "color_trc", "colorspace"):
-        setattr(made, field, getattr(frame, field))
-    return made

@@ -1,144 +1,237 @@
-"""Writing a clip through PyAV: one picture stream is encoded again, and the rest is copied."""
+"""Writing a container through FFmpeg: one picture stream is encoded again, and the other streams are copied."""
 
-import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any, NamedTuple
+from fractions import Fraction
+from typing import Any, BinaryIO, NamedTuple
 
 import av
-from av.stream import Disposition
+import numpy as np
 
-from daylit.errors import ContentError, OptionError
-from daylit.media.metadata import xmp
-from daylit.media.sniff import extension
-from daylit.media.video import movie_tags
-from daylit.media.video.coding import choose_encoder, configure
-from daylit.media.video.source import Source, open_container
+from daylit.errors import OptionError
+from daylit.media.photo import UnchangeableError
+from daylit.media.video import bitstream
+from daylit.media.video.coding import DESCRIPTION, ENCODERS, Encoder, Encoding
+from daylit.media.video.contents import kind_of
+from daylit.media.video.source import UNORDERED, Source, later_than
 
-#: FFmpeg's name for the container of each extension.
-CONTAINERS = {
-    "mp4": "mp4", "m4v": "mp4", "3gp": "3gp", "mov": "mov", "mkv": "matroska", "webm": "webm", "avi": "avi",
-    "mts": "mpegts", "m2ts": "mpegts", "ts": "mpegts", "mpg": "mpeg", "mpeg": "mpeg", "wmv": "asf",
-}  # fmt: skip
+#: The codecs to use, best first, where the source's own cannot be.
+FALLBACKS = {"asf": ("wmv2", "h264"), "webm": ("vp9",), "vob": ("mpeg2video",)}
+#: MPEG's own containers take any codec without complaint, though only these can be read back.
+MPEG_STREAMS, MPEG_CODECS = ("mpeg", "vob", "dvd", "mpegts"), ("h264", "hevc", "mpeg1video", "mpeg2video", "mpeg4")
+#: Side data that only a stream's container holds.
+CARRIED_SIDE_DATA = {"spherical", "stereo_3d", "mastering_display_metadata", "icc_profile", "frame_cropping"}
+#: Sound whose packets each last as long, whatever their size.
+FRAMED_SOUND = ("mp2", "mp3", "ac3", "eac3", "aac", "dts")
 #: How the names of tags start that describe the old file's coding.
 STALE_TAGS = (
     "major_brand", "minor_version", "compatible_brands", "encoder", "duration", "bps", "number_of_", "_statistics",
 )  # fmt: skip
+#: The only tags that outlast stripping.
+VETTED_TAGS = (
+    "title",
+    "artist",
+    "author",
+    "copyright",
+    "date",
+    "creation_time",
+    "language",
+    "stereo_mode",
+    "alpha_mode",
+)
 
 
-class Encoding(NamedTuple):
-    """How to encode the pictures. None keeps the source's codec, or gives the default quality."""
+class Target(NamedTuple):
+    """A container to write: FFmpeg's name and options for it, what it gets of the source, and tags to add."""
 
-    codec: str | None
-    quality: float | None
-    threads: int
+    muxer: str
+    options: dict[str, str]
+    streams: list[Any]
+    chapters: list[Any]
+    tags: dict[str, str]
+    strip: bool
 
 
 class Sink:
-    """A clip being written, with the streams, chapters and tags of its source. `left_out` lists what is not."""
+    """A container being written to `file`. With no `encoding`, the pictures are copied too."""
 
-    def __init__(self, container: Any, source: Source, strip: bool, encoding: Encoding | None) -> None:
-        self.container, self.source = container, source
-        self.left_out: list[str] = []
-        self.copies: dict[int, Any] = {}
-        self._early: list[Any] | None = [] if encoding else None
-        self._durations: dict[int, int] = {}
-        self._encoding = encoding
-        container.metadata.update(_tags(source.container.metadata, strip))
-        container.set_chapters(source.container.chapters())
-        for stream in source.container.streams:
-            if stream is source.stream and encoding:
-                self.video = made = container.add_stream(
-                    choose_encoder(stream, encoding.codec, container), source.frame_rate
-                )
-            elif (
-                stream.type == "data"
-                or (stream.type != "attachment" and not stream.codec_context)
-                or (stream.disposition & Disposition.attached_pic and strip)
-            ):
-                # FFmpeg cannot write these back whole. QuickTime's chapters are one, and are written afresh.
-                if not (stream.type == "data" and stream.name == "bin_data" and source.container.chapters()):
-                    self.left_out.append(
-                        f"{stream.type} track {stream.index} ({stream.metadata.get('handler_name', 'unnamed').strip()})"
-                    )
-                continue
-            else:
-                try:
-                    made = self.copies[stream.index] = container.add_stream_from_template(stream, opaque=True)
-                except ValueError as error:
-                    raise OptionError(
-                        f"this container cannot hold the clip's {stream.type} ({error}); keep its extension"
-                    ) from error
-            if stream.type != "attachment":
-                made.time_base, made.disposition = stream.time_base, stream.disposition
-                made.metadata.update(_tags(stream.metadata, strip))
+    def __init__(self, file: BinaryIO, target: Target, source: Source, encoding: Encoding | None) -> None:
+        self.file, self.target, self.source, self.encoding = file, target, source, encoding
+        self.container: Any = None
+        self.encoder: Encoder | None = None
+        #: When each encoded picture is decoded and shown, in the source's time base.
+        self.times: list[tuple[int, int]] = []
+        self._made: dict[int, Any] = {}
+        self._last: dict[int, int] = {}
+        self._early: list[Any] = []
+        if not encoding:
+            with self._writing():
+                self._start(None, None)
 
     def copy(self, packet: Any) -> None:
         """Pass on a packet of a stream that is not encoded again."""
-        if packet.stream.index in self.copies and packet.size:
-            packet.stream = self.copies[packet.stream.index]
-            self._early.append(packet) if self._early is not None else self.container.mux(packet)
+        if not (packet.size and packet.stream in self.target.streams):
+            return
+        if self.container is None:
+            self._early.append(packet)
+        elif packet.stream.index in self._made:
+            with self._writing():
+                self._mux(packet, packet.stream.index)
 
-    def encode(self, frame: Any, original: Any) -> None:
-        """Encode a frame at the time of `original`. The first frame sets the stream up."""
-        if self._early is not None:
-            assert self._encoding
-            configure(self.video, self.source.stream, original, self._encoding.quality, self._encoding.threads)
-            self.left_out += ["Dolby Vision and HDR10+ metadata"] * any(
-                kind.name.startswith(("DOVI", "DYNAMIC_HDR")) for kind in original.side_data
-            )
-            if matrix := original.side_data.get("DISPLAYMATRIX"):
-                self.video.set_display_matrix(struct.unpack("9i", bytes(matrix)))
-            self.container.start_encoding()
-            early, self._early = self._early, None
-            self.container.mux(early)
-        frame.pts = original.pts if original.pts is not None else original.best_effort_timestamp
-        frame.time_base, self._durations[frame.pts] = self.source.stream.time_base, original.duration
-        self._mux(self.video.encode(frame))
-
-    def _mux(self, packets: list[Any]) -> None:
-        for packet in packets:
-            if packet.time_base == self.source.stream.time_base:
-                packet.duration = self._durations.pop(packet.pts, 0)
-            self.container.mux(packet)
+    def encode(self, frame: Any) -> None:
+        """Encode a frame at its time. The first frame sets the container up."""
+        if self.encoder is None:
+            self.encoder = self._choose_encoder(frame)
+            while self._early:
+                self.copy(self._early.pop(0))
+        with self._writing():
+            for packet in self.encoder.encode(frame, early=self.target.muxer not in UNORDERED):
+                self.times.append((packet.dts, packet.pts))
+                self._mux(packet, self.source.stream.index)
 
     def finish(self) -> None:
-        """Drain the encoder."""
-        if self._early is not None:
-            raise ContentError("damaged (no frame decodes)")
-        if self._encoding:
-            self._mux(self.video.encode(None))
+        """Drain the encoder, and end the file."""
+        if self.encoder:
+            self.encode(None)
+        with self._writing():
+            self.container.close()
+        self.file.flush()
+
+    def abandon(self) -> None:
+        """Let go of the container, whatever its state."""
+        with suppress(av.FFmpegError):
+            if self.encoder and self.encoder.codec == "av1" and self.encoder.context.is_open:
+                self.encoder.context.encode(None)  # or it prints a complaint
+        with suppress(av.FFmpegError, OSError):
+            if self.container is not None:
+                self.container.close()
+
+    def _choose_encoder(self, first: Any) -> Encoder:
+        """Start the container with the first codec that takes these frames, and that it takes."""
+        assert self.encoding
+        muxer, asked = self.target.muxer, self.encoding.codec
+        # FFmpeg's Motion JPEG has no fields.
+        own = [] if self.source.codec == "mjpeg" and first.interlaced_frame else [self.source.codec]
+        for codec in [asked] if asked else [*own, *FALLBACKS.get(muxer, ("h264",)), "ffv1"]:
+            if codec in ENCODERS and (muxer not in MPEG_STREAMS or codec in MPEG_CODECS):
+                try:
+                    self._start(codec, first)
+                except OptionError:
+                    raise
+                except (av.FFmpegError, ValueError):
+                    self.abandon()
+                else:
+                    assert self.encoder
+                    return self.encoder
+        if asked:
+            raise OptionError(f"this {muxer} file cannot hold {asked}; choose another codec or extension")
+        raise UnchangeableError(f"a new {muxer} file cannot hold its streams")
+
+    def _start(self, codec: str | None, first: Any) -> None:
+        source, target = self.source, self.target
+        self.file.seek(0)
+        self.file.truncate()
+        options = {
+            "fflags": "+bitexact",
+            **target.options,
+        }  # no random identifiers, so a rerun gives the same file
+        self.container = container = av.open(self.file, "w", format=target.muxer, container_options=options)
+        container.metadata.update(_tags(source.container.metadata, target.strip) | target.tags)
+        container.set_chapters(target.chapters)
+        self._made = {}
+        for stream in target.streams:
+            made = self._add_pictures(codec, first) if stream is source.stream and codec else self._add_copy(stream)
+            if made is not None:
+                self._made[stream.index] = made
+                made.disposition = stream.disposition
+                if target.muxer == source.demuxer == "mpegts":
+                    made.id = stream.id
+                made.metadata.update(_tags(stream.metadata, target.strip))
+        container.start_encoding()
+
+    def _add_copy(self, stream: Any) -> Any:
+        """Add a stream like the source's. Return None if it takes no packets, or has no place in this container."""
+        kind, muxer = kind_of(stream), self.target.muxer
+        if kind == "cover" and muxer == "matroska":  # FFmpeg reads an attached picture as a stream of one frame
+            name = stream.metadata.get("filename") or f"cover.{'png' if stream.name == 'png' else 'jpg'}"
+            media_type = stream.metadata.get("mimetype") or f"image/{'png' if stream.name == 'png' else 'jpeg'}"
+            picture = b"".join(bytes(packet) for packet in self._early if packet.stream is stream)
+            self.container.add_attachment(name, media_type, picture).metadata.update(stream.metadata)
+            return None
+        homes = {"cover": ("mp4",), "attachment": ("matroska",), "data": ("mpegts",), "unknown": ()}
+        if muxer not in homes.get(kind, (muxer,)):
+            return None
+        try:
+            made = self.container.add_stream_from_template(stream, opaque=True)
+        except ValueError:
+            return None  # comparing the two files will tell whether that matters
+        if made.codec_context and muxer == self.source.demuxer and muxer in UNORDERED and kind == "video":
+            made.codec_context.codec_tag = stream.codec_context.codec_tag
+        if muxer == "avi" and kind == "audio" and made.codec_context.codec.canonical_name in FRAMED_SOUND:
+            # With a block size, AVI would tell the time by counting bytes. Only opening the codec can clear it.
+            made.codec_context.options = {"block_align": "0"}
+            made.codec_context.open()
+        return made
+
+    def _add_pictures(self, codec: str, first: Any) -> Any:
+        assert self.encoding
+        source, muxer = self.source, self.target.muxer
+        side_data, tag = source.stream.codec_context.coded_side_data, source.stream.codec_context.codec_tag
+        # Only a stream that is modelled on the source's gets its side data, or headers that are not its encoder's.
+        needs_model = codec == "mpeg4" or side_data.keys() & CARRIED_SIDE_DATA
+        is_modelled = needs_model and codec == source.codec and "dovi_conf" not in side_data
+        if is_modelled:
+            made = self.container.add_stream_from_template(source.stream, opaque=True)
+            context: Any = av.CodecContext.create(ENCODERS[codec], "w")
+            context.flags |= made.codec_context.flags & av.codec.context.Flags.global_header
+        else:
+            made = self.container.add_stream(ENCODERS[codec], source.frame_rate)
+            context = made.codec_context
+        self.encoder = Encoder(context, source, first, self.encoding, self.target.strip)
+        if muxer in UNORDERED and not (source.demuxer == muxer and source.stream.codec_context.has_b_frames):
+            context.max_b_frames = 0  # players would show each frame late
+        if muxer == "mpegts":
+            context.gop_size = round(source.frame_rate) or 1  # there is no index, so players seek by trial
+        context.open()
+        for field in DESCRIPTION if is_modelled else ():
+            setattr(made.codec_context, field, getattr(context, field))
+        if is_modelled and codec == "mpeg4" and context.extradata:
+            made.codec_context.extradata = bitstream.with_mpeg4_colours(context.extradata, context)
+        if codec == "hevc" and muxer in ("mp4", "mov"):
+            made.codec_context.codec_tag = tag if tag == "hev1" else "hvc1"  # Apple's players refuse the default
+        elif codec == source.codec and muxer == source.demuxer == "avi":
+            made.codec_context.codec_tag = tag
+        if matrix := side_data.get("display_matrix"):
+            made.set_display_matrix(np.frombuffer(matrix, np.int32).tolist())
+        # AVI has a slot for every tick.
+        is_new_avi = muxer == "avi" and source.demuxer != "avi"
+        made.time_base = Fraction(1) / source.frame_rate if is_new_avi else source.stream.time_base
+        return made
+
+    def _mux(self, packet: Any, index: int) -> None:
+        made = self._made[index]
+        packet.rescale_ts(made.time_base)
+        packet.stream = made
+        if self.target.muxer in UNORDERED and made.type == "video":
+            packet.pts = packet.dts
+        if packet.dts is not None and made.type in ("audio", "video"):
+            packet.dts = self._last[index] = later_than(
+                self._last.get(index, packet.dts - 1), packet.dts, made.time_base
+            )
+            if packet.pts is not None:
+                packet.pts = max(packet.pts, packet.dts)
+        self.container.mux(packet)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """The file's own errors come as they are, so what FFmpeg raises is about the streams."""
+        try:
+            yield
+        except av.FFmpegError as error:
+            raise UnchangeableError(f"a new {self.target.muxer} file cannot hold its streams") from error
 
 
 def _tags(tags: dict[str, str], strip: bool) -> dict[str, str]:
-    """Leave out the tags that describe the old file's coding, and with `strip` those that tell a place or a camera."""
+    """Leave out the tags that describe the old file's coding, and with `strip` all that were not vetted."""
     fresh = {key: value for key, value in tags.items() if not key.lower().startswith(STALE_TAGS)}
-    return {key: value for key, value in fresh.items() if not (strip and _is_private(key))}
-
-
-def _is_private(key: str) -> bool:
-    is_makers = key.startswith("com.") and "creationdate" not in key
-    return is_makers or key in ("xmp", "comment") or bool(xmp.PRIVATE_NAME.search(key))
-
-
-@contextmanager
-def open_sink(path: Path, name: str, source: Source, strip: bool, encoding: Encoding | None) -> Iterator[Sink]:
-    """Write to `path` the kind of container that `name` asks for. With no `encoding`, the pictures are copied."""
-    kind = CONTAINERS.get(extension(name)) or source.container.format.name.split(",")[0]
-    settings = {"fflags": "+bitexact"}  # no random identifiers, so that a rerun recognises its own output
-    container = open_container(path, "w", format=kind, container_options=settings)
-    try:
-        sink = Sink(container, source, strip, encoding)
-        yield sink
-        sink.finish()
-        container.close()
-        if kind in ("mp4", "mov", "3gp") and "mov" in source.container.format.name and not strip:
-            movie_tags.transplant(source.path, path)
-    except av.FFmpegError as error:
-        if isinstance(error, OSError):
-            raise
-        raise ContentError(f"cannot be written as {kind} with this codec ({error.strerror})") from error
-    finally:
-        with suppress(av.FFmpegError):
-            container.close()
+    return {key: value for key, value in fresh.items() if not strip or key.lower() in VETTED_TAGS}
