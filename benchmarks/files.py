@@ -13,7 +13,7 @@ from PIL import Image
 
 import daylit
 from benchmarks.common import COMMAND, compare, expect, photo, row, run, run_measured
-from daylit.media.formats.heif_coding import AV1, HEVC, QUALITY, X265
+from daylit.media.formats.heif.codec import AV1, HEVC, QUALITY, X265
 from daylit.pixels.types import Pixels
 
 JPEG_QUALITY = [cv2.IMWRITE_JPEG_QUALITY, 92]

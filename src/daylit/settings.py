@@ -24,6 +24,7 @@ ClassicalMethod = Literal[
 #: Every extension that names a format which a photo can be written in.
 PhotoFormat = Literal[
     "jpg", "jpeg", "jpe", "jfif", "mpo", "png", "tif", "tiff", "webp", "avif", "heic", "heif", "hif", "jxl",
+    "bmp", "dib", "jp2", "jpf", "jpx", "j2k",
 ]  # fmt: skip
 Codec = Literal["h264", "hevc", "av1", "vp9", "prores", "ffv1", "mpeg4", "mjpeg"]
 DeviceName = Literal["cpu", "cuda"]
@@ -35,7 +36,10 @@ WHITE_BALANCE_NAMES = ("auto", "off", "as-shot", *CLASSICAL_METHODS)
 #: The weights that both papers' models start from, on Hugging Face.
 VGG16 = "timm/vgg16.tv_in1k"
 
-_SYNONYMS = {"jpeg": "jpg", "jpe": "jpg", "jfif": "jpg", "mpo": "jpg", "tif": "tiff", "heif": "heic", "hif": "heic"}
+_SYNONYMS = {
+    "jpeg": "jpg", "jpe": "jpg", "jfif": "jpg", "mpo": "jpg", "tif": "tiff", "heif": "heic", "hif": "heic",
+    "dib": "bmp", "jpf": "jp2", "jpx": "jp2", "j2k": "jp2",
+}  # fmt: skip
 #: The format that each extension names.
 PHOTO_FORMATS = {extension: _SYNONYMS.get(extension, extension) for extension in get_args(PhotoFormat)}
 

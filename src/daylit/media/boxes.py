@@ -1,12 +1,16 @@
 """The boxes of ISO base media files (HEIF, AVIF, MP4, QuickTime) and of JPEG XL."""
 
+import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import takewhile
 from typing import NamedTuple
 
 from daylit.errors import ContentError
 
 Data = bytes | bytearray
+_C2PA = bytes.fromhex("d8fec3d61b0e483c92975828877ec481")
 
 
 class Box(NamedTuple):
@@ -35,6 +39,19 @@ def boxes(data: Data, start: int = 0, end: int | None = None) -> Iterator[Box]:
 def box(type: bytes, *contents: bytes) -> bytes:
     """Wrap bytes as one box."""
     return b"".join([struct.pack(">I4s", 8 + sum(map(len, contents)), type), *contents])
+
+
+def whole_boxes(data: Data, start: int = 0, end: int | None = None) -> list[Box]:
+    """Return the boxes from an offset up to the first thing that is not one."""
+    found: list[Box] = []
+    with suppress(ContentError):
+        found.extend(takewhile(lambda one: re.fullmatch(rb"[\w ]{4}", one.type), boxes(data, start, end)))
+    return found
+
+
+def holds_credentials(type: bytes, contents: bytes) -> bool:
+    """Tell whether a box is a C2PA manifest, as JUMBF or under C2PA's own UUID."""
+    return (type == b"jumb" and b"jumdc2pa" in contents[:24]) or (type == b"uuid" and contents.startswith(_C2PA))
 
 
 class Reader:

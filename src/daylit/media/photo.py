@@ -1,11 +1,13 @@
 """A photo as it was read from a file, whatever the format."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from daylit.errors import ContentError, TooLargeError
 from daylit.pixels.sampling import Rows
 from daylit.pixels.spaces import SRGB, ColourSpace
 from daylit.pixels.types import Pixels
+from daylit.rendering.bands import Rendering
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,24 @@ class Photo:
     space: ColourSpace = SRGB
     orientation: int = 1
     metadata: Metadata = field(default_factory=Metadata)
-    #: Parts that only this format can hold, such as a gain map.
-    extras: tuple[str, ...] = ()
     #: The CMYK samples, where `pixels` is their sRGB rendering.
     inks: Pixels | None = None
+    #: Channels that are neither colour nor transparency, such as a saved selection or a scanner's infrared.
+    other_channels: Pixels | None = None
+    #: A motion photo's movie, if another can be put in its place.
+    movie: bytes = b""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What takes the place of a photo's own pixels, XMP and movie."""
+
+    picture: Rendering
+    #: Gives another view in the same file, such as the second eye, the same correction.
+    render: Callable[[Photo], Rendering]
+    quality: float | None
+    xmp: bytes
+    movie: bytes
 
 
 class UnchangeableError(ContentError):

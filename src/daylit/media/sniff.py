@@ -19,9 +19,11 @@ _SIGNATURES: dict[str, tuple[bytes, ...]] = {
     "raw": RAW_SIGNATURES,
     "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
     "jxl": (b"\xff\x0a", b"\0\0\0\x0cJXL "),
+    "jp2": (b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51"),
     "gif": (b"GIF87a", b"GIF89a"),
     "video": (b"\x1a\x45\xdf\xa3", b"\0\0\x01\xba", b"\x30\x26\xb2\x75"),  # Matroska, MPEG and ASF
 }
+_BMP_HEADER_SIZES = (12, 40, 52, 56, 64, 108, 124)
 
 
 def extension(name: str) -> str:
@@ -35,6 +37,8 @@ def sniff(head: bytes, name: str = "") -> str | None:
     kind = next((kind for kind, signatures in _SIGNATURES.items() if head.startswith(signatures)), None)
     if kind:
         return "raw" if kind == "tiff" and extension(name) in RAW_EXTENSIONS else kind
+    if head.startswith(b"BM") and int.from_bytes(head[14:18], "little") in _BMP_HEADER_SIZES:
+        return "bmp"
     if head.startswith(b"RIFF"):
         return {b"WEBP": "webp", b"AVI ": "video"}.get(head[8:12])
     if head[4:8] == b"ftyp":

@@ -1,5 +1,6 @@
 """Passing samples to and from libvips. Containers and their metadata are left to each format's module."""
 
+import errno
 import logging
 import os
 import pickle
@@ -26,11 +27,14 @@ STRIP = 16
 
 @contextmanager
 def reporting(action: str) -> Iterator[None]:
-    """Turn libvips' many-line errors into one line."""
+    """Turn libvips' many-line errors into one line. A full disk is not the picture's fault."""
     try:
         yield
     except pyvips.Error as error:
         lines = [line.strip() for line in error.detail.splitlines() if line.strip()]
+        for number in (errno.EFBIG, errno.ENOSPC):
+            if os.strerror(number) in error.detail:
+                raise OSError(number, f"a temporary file cannot be written ({os.strerror(number)})") from error
         raise ContentError(f"{action} ({lines[0] if lines else error.message})") from error
 
 
@@ -76,11 +80,11 @@ def _in_fresh_process(*arguments: Any, **options: Any) -> bytes:
     return done.stdout
 
 
-def encode(pixels: Pixels, saver: str, threads: int, inks: bool = False, **options: Any) -> bytes:
+def encode(pixels: Pixels, saver: str, threads: int, **options: Any) -> bytes:
     """Encode samples as a file with no metadata."""
     if not has_threads():
-        return _in_fresh_process(pixels, saver, threads, inks, **options)
-    image = to_image(pixels, inks=inks)
+        return _in_fresh_process(pixels, saver, threads, **options)
+    image = to_image(pixels)
     image.set_type(pyvips.GValue.gint_type, "concurrency", threads)
     with reporting("cannot be encoded in this format"):
         return pyvips.Operation.call(f"{saver}_buffer", image, keep="none", **options)

@@ -17,7 +17,7 @@ from helpers import dark, gap, good, lit, load, save, tag, tags
 from PIL import Image, ImageCms, JpegImagePlugin, PngImagePlugin
 
 import daylit
-from daylit.media.formats import heif_items
+from daylit.media.formats.heif import items
 from daylit.pixels.spaces import from_codes
 from daylit.pixels.transfer import to_linear, to_srgb
 from daylit.pixels.types import from_unit, to_unit
@@ -263,10 +263,9 @@ def test_a_heic_keeps_its_tiles_its_turn_and_its_auxiliary_picture(orientation, 
     before, after = (np.asarray(pillow_heif.open_heif(path)) for path in (tmp_path / "a.heic", result))
     assert (before[..., 3] == after[..., 3]).all()
     assert gap(after, daylit.fix(before)).mean() < 3
-    assert (
-        heif_items.parse(result.read_bytes()).references
-        == heif_items.parse((tmp_path / "a.heic").read_bytes()).references
-    )
+    file = items.parse(result.read_bytes())
+    old_links = [link for link in file.references if not file.items[link[1]].is_xmp]  # it has gained a packet
+    assert old_links == items.parse((tmp_path / "a.heic").read_bytes()).references
 
 
 def test_a_jpeg_xl_made_from_a_jpeg_keeps_its_profile(tmp_path):

@@ -74,7 +74,7 @@ def test_embedded_pictures_videos_and_extended_xmp_are_stripped(tmp_path):
     image = Image.open(result)
     image.seek(1)
     assert image.tobytes() == load(tmp_path / "g.jpg").tobytes()
-    (tmp_path / "cut.mov").write_bytes(result.read_bytes()[-len(video) :])
+    (tmp_path / "cut.mov").write_bytes(result.read_bytes()[result.read_bytes().index(b"ftyp") - 4 :])
     ffmpeg("-xerror", "-i", tmp_path / "cut.mov", "-f", "null", "-")
 
 

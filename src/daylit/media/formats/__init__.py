@@ -1,4 +1,4 @@
-"""Photo formats, each with `read`, `replace_pixels`, `create` and `strip`. `registry` lists them.
+"""Photo formats, each with `inventory`, `read`, `replace_pixels`, `create` and `strip`. `registry` lists them.
 
 Metadata that several formats share is in `media.metadata`.
 """

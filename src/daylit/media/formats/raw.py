@@ -11,7 +11,8 @@ import numpy as np
 from daylit.errors import ContentError, needs_extra
 from daylit.estimation.camera_illuminant import illuminant
 from daylit.media.boxes import boxes
-from daylit.media.formats import jpeg_segments, tiff
+from daylit.media.formats import tiff
+from daylit.media.formats.jpeg import segments
 from daylit.media.metadata import exif, ifd, iptc, xmp
 from daylit.media.metadata.ifd import Directory, Tiff
 from daylit.media.photo import Metadata, Photo, check_size
@@ -119,7 +120,7 @@ def _metadata(data: bytes) -> Metadata:
                 tag: found[name].pages()[0] for tag, name in ((ifd.EXIF, b"CMT2"), (ifd.GPS, b"CMT4")) if name in found
             }
         else:
-            file = Tiff(data if data[:2] in (b"II", b"MM") else data[data.index(jpeg_segments.EXIF, 0, 2**20) + 6 :])
+            file = Tiff(data if data[:2] in (b"II", b"MM") else data[data.index(segments.EXIF, 0, 2**20) + 6 :])
             page = file.pages()[0]
     except (ContentError, KeyError, ValueError, struct.error):
         return Metadata()

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from daylit.errors import ContentError
-from daylit.media.formats import heif, jpeg, jxl, png, raw, tiff, webp
+from daylit.media.formats import bmp, heif, jp2, jpeg, jxl, png, raw, tiff, webp
+from daylit.media.inventory import Inventory, channels_of, left_out_of_conversion
 from daylit.media.metadata import exif, profiles, xmp
-from daylit.media.photo import Metadata, Photo, UnchangeableError
+from daylit.media.photo import Edit, Metadata, Photo, UnchangeableError
 from daylit.pixels.orientation import upright
 from daylit.pixels.spaces import SRGB
 from daylit.pixels.types import colours, from_unit, full_scale, to_unit
@@ -30,17 +31,18 @@ class Format:
     codes: bool = False
     #: Whether every viewer turns it as its EXIF says.
     turned_by_exif: bool = False
-    iptc: bool = False
 
 
 FORMATS = {
-    "jpg": Format(jpeg, jpeg.create, "image/jpeg", np.uint8, alpha=False, turned_by_exif=True, iptc=True),
-    "png": Format(png, png.create, "image/png", codes=True, iptc=True),
-    "tiff": Format(tiff, tiff.create, "image/tiff", np.float64, turned_by_exif=True, iptc=True),
+    "jpg": Format(jpeg, jpeg.create, "image/jpeg", np.uint8, alpha=False, turned_by_exif=True),
+    "png": Format(png, png.create, "image/png", codes=True),
+    "tiff": Format(tiff, tiff.create, "image/tiff", np.float64, turned_by_exif=True),
     "webp": Format(webp, webp.create, "image/webp", np.uint8),
     "heic": Format(heif, heif.create, "image/heic", codes=True),
     "avif": Format(heif, heif.create_avif, "image/avif", codes=True),
     "jxl": Format(jxl, jxl.create, "image/jxl"),
+    "jp2": Format(jp2, jp2.create, "image/jp2"),
+    "bmp": Format(bmp, bmp.create, "image/bmp", np.uint8),
 }
 #: The H.273 code of the only primaries besides sRGB's that libvips has a profile for.
 DISPLAY_P3 = 12
@@ -60,16 +62,26 @@ def read(data: bytes, kind: str, max_megapixels: float, white_balance: WhiteBala
     return FORMATS[kind].module.read(data, max_megapixels), white_balance
 
 
-def convert(photo: Photo, picture: Rendering, to: str, quality: float | None) -> tuple[bytes, list[str]]:
-    """Write `picture` in another format with the photo's metadata. Also list what that format could not take."""
-    target, lost = FORMATS[to], list(photo.extras)
+def inventory(photo: Photo, kind: str) -> Inventory:
+    """List what a photo's file holds. Of a RAW file, that is what developing it gave."""
+    if kind != "raw":
+        return FORMATS[kind].module.inventory(photo.data)
+    height, width, count = photo.pixels.shape
+    return Inventory([(height, width)], channels_of(count), photo.metadata)
+
+
+def convert(photo: Photo, source: Inventory, edit: Edit, to: str) -> tuple[bytes, list[str]]:
+    """Write the edited photo in another format with its metadata. Also list what that format could not take."""
+    target, picture = FORMATS[to], edit.picture
     pixels, orientation = picture.whole(), photo.orientation
+    is_opaque = pixels.shape[2] % 2 == 1 or bool((pixels[..., -1] >= full_scale(pixels.dtype)).all())
     if pixels.shape[2] % 2 == 0 and not target.alpha:
-        if (pixels[..., -1] < full_scale(pixels.dtype)).any():
+        if not is_opaque:
             raise ContentError("it has transparency, which JPEG cannot hold; choose png, webp or avif")
         pixels = pixels[..., :-1]
-    if (metadata := _colour_tags(photo, to)) is None:
-        lost.append("range and gamut beyond sRGB")
+    metadata = _colour_tags(photo, to)
+    is_narrowed = metadata is None
+    if metadata is None:
         values, count = to_unit(pixels), 3 if pixels.shape[2] >= 3 else 1
         values[..., :count] = photo.space.to_srgb(colours(values))[..., :count]
         pixels, metadata = from_unit(values, np.uint16), replace(photo.metadata, icc=b"", codes=None)
@@ -77,12 +89,11 @@ def convert(photo: Photo, picture: Rendering, to: str, quality: float | None) ->
         pixels = np.concatenate([from_unit(to_unit(band), target.deepest) for band in np.array_split(pixels, 16)])
     if not target.turned_by_exif:
         pixels, orientation = upright(pixels, orientation), 1
-    if metadata.iptc and not target.iptc:
-        lost.append("IPTC records")
     finished = Rendering(pixels, threads=picture.threads)
     block = exif.refreshed(exif.oriented(metadata.exif, orientation), finished)
-    metadata = replace(metadata, exif=block, xmp=xmp.oriented(metadata.xmp, orientation))
-    return target.create(finished, metadata, quality), lost
+    metadata = replace(metadata, exif=block, xmp=xmp.oriented(xmp.detached(edit.xmp), orientation))
+    data = target.create(finished, metadata, edit.quality)
+    return data, left_out_of_conversion(source, target.module.inventory(data), is_narrowed, is_opaque)
 
 
 def _colour_tags(photo: Photo, to: str) -> Metadata | None:
@@ -90,8 +101,10 @@ def _colour_tags(photo: Photo, to: str) -> Metadata | None:
     metadata, space = photo.metadata, photo.space
     if space.unbounded and to != "tiff":
         return None
-    is_grey = metadata.icc[16:20] == b"GRAY"
-    if photo.inks is not None or (to == "jxl" and space is SRGB) or (to == "webp" and is_grey):
+    is_misfit = to in ("webp", "bmp") and metadata.icc[16:20] == b"GRAY"  # they write grey as RGB
+    if is_misfit and space is not SRGB:
+        return None
+    if photo.inks is not None or is_misfit or (to == "jxl" and space is SRGB):
         metadata = replace(metadata, icc=b"")
     if not metadata.codes or space is SRGB or (metadata.icc and not space.is_hdr):
         return replace(metadata, codes=None)

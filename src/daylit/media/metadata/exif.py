@@ -1,6 +1,7 @@
 """EXIF blocks. They are patched where they lie, since maker notes point into them by absolute offset."""
 
 import io
+from collections.abc import Set
 from contextlib import suppress
 
 from PIL import Image
@@ -18,8 +19,8 @@ PREVIEW_START, PREVIEW_LENGTH = 513, 514
 #: Fields of a TIFF or RAW file that describe the photo and not its samples: description, make, model, orientation,
 #: resolution, software, date, artist, rating, copyright, the Windows text fields, and the camera's serial number.
 DESCRIPTIVE = {270, 271, 272, 274, 282, 283, 296, 305, 306, 315, 18246, 18249, 33432, *range(40091, 40096), 50735}
-#: Of those, what tells the camera: make, model, software, and serial number. Then the host computer and DNG's names.
-IDENTIFYING = {271, 272, 305, 50735, 316, 50708, 50709, 50736, 50740, 50341}
+#: Of those, what tells the camera: make, model, software, and serial number.
+IDENTIFYING = {271, 272, 305, 50735}
 #: The fields of the EXIF directory that stripping keeps: exposure, dates, sizes and colour space.
 HARMLESS = {
     33434, 33437, 34850, 34855, 34864, 34866, 36864, 36867, 36868, 37121, *range(37377, 37381), *range(37383, 37387),
@@ -32,12 +33,12 @@ def build(page: Directory, order: str = "<") -> bytes:
 
     The maker note is put at its old offset, and is left out if the block would then not fit in a JPEG.
     """
-    header = b"II*\0\0\0\0\0" if order == "<" else b"MM\0*\0\0\0\0"
+    header = ifd.header(order)
     kept = Directory({tag: entry for tag, entry in page.entries.items() if tag in DESCRIPTIVE}, dict(page.children))
-    details = kept.children.get(ifd.EXIF, Directory())
-    if note := details.entries.get(ifd.MAKER_NOTE):
+    if note := page.maker_note:
+        details = page.children[ifd.EXIF]
         if len(header) <= note.offset < LARGEST:
-            block = Tiff(header.ljust(note.offset, b"\0") + note.numbers.tobytes()).with_pages([kept], ifd.MAKER_NOTE)
+            block = Tiff(header.ljust(note.offset, b"\0") + note.numbers.tobytes()).with_pages([kept], note)
             if len(block) <= LARGEST:
                 return block
         others = {tag: entry for tag, entry in details.entries.items() if tag != ifd.MAKER_NOTE}
@@ -45,15 +46,18 @@ def build(page: Directory, order: str = "<") -> bytes:
     return Tiff(header).with_pages([kept])
 
 
-def anonymous(page: Directory) -> Directory:
-    """Return a top directory without location, maker notes or anything else that tells the camera."""
+def anonymous(page: Directory, also: Set[int] = frozenset()) -> Directory:
+    """Return a top directory with only the fields that tell neither a place nor a camera, and those in `also`."""
     children = {}
     if details := page.children.get(ifd.EXIF):
         harmless = {tag: entry for tag, entry in details.entries.items() if tag in HARMLESS}
-        children[ifd.EXIF] = Directory(
-            harmless, {tag: child for tag, child in details.children.items() if tag != ifd.GPS}
-        )
-    return Directory({tag: entry for tag, entry in page.entries.items() if tag not in IDENTIFYING}, children)
+        children[ifd.EXIF] = Directory(harmless)
+        if rules := details.children.get(ifd.INTEROPERABILITY):  # its first two fields tell sRGB from Adobe RGB
+            kept = {tag: entry for tag, entry in rules.entries.items() if tag in (1, 2)}
+            children[ifd.EXIF].children[ifd.INTEROPERABILITY] = Directory(kept)
+    return Directory(
+        {tag: entry for tag, entry in page.entries.items() if tag in DESCRIPTIVE - IDENTIFYING | also}, children
+    )
 
 
 def stripped(block: bytes) -> bytes:
@@ -65,6 +69,13 @@ def stripped(block: bytes) -> bytes:
         return build(Directory())
 
 
+def orientation_in(block: bytes) -> int:
+    """Return the orientation that a block gives, or 1."""
+    with suppress(ContentError):
+        return Tiff(block).pages()[0].orientation
+    return 1
+
+
 def oriented(block: bytes, orientation: int) -> bytes:
     """Return a block, made afresh if there is none, that gives this orientation."""
     with suppress(ContentError):
@@ -74,7 +85,7 @@ def oriented(block: bytes, orientation: int) -> bytes:
             tiff.put(out, pages[0].entries[ifd.ORIENTATION], orientation)
             return bytes(out)
         pages[0].entries[ifd.ORIENTATION] = Entry.of(ifd.SHORT, orientation)
-        return block if orientation == 1 else tiff.with_pages(pages, ifd.MAKER_NOTE)
+        return block if orientation == 1 else tiff.with_pages(pages, pages[0].maker_note)
     return block if orientation == 1 else build(Directory({ifd.ORIENTATION: Entry.of(ifd.SHORT, orientation)}))
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 PHOTOSHOP_HEADER = b"Photoshop 3.0\0"
 IPTC_RESOURCE = 0x0404
-#: Resources that hold copies of EXIF and XMP, and a digest of the IPTC records.
-COPIES = (0x0422, 0x0423, 0x0424, 0x0425)
-#: Data sets of record 2: location code and name, program and version, city, place, state, country code and name.
-PRIVATE = (26, 27, 65, 70, 90, 92, 95, 100, 101)
+#: The resources that stripping keeps: IPTC, resolution, channels' names and colours, the copyright flag, and paths.
+HARMLESS_RESOURCES = {IPTC_RESOURCE, 0x03ED, 0x03EE, 0x03EF, 0x0415, 0x0435, 0x040A, *range(0x07D0, 0x0BB8)}
+#: The data sets that it keeps, by record: versions and the character set; then the title, urgency, subjects, keywords,
+#: instructions, dates, the author and their title, headline, credit, source, copyright, the caption and its writer.
+HARMLESS_SETS = {1: (0, 90), 2: (0, 5, 10, 12, 15, 20, 25, 40, 55, 60, 62, 63, 80, 85, 105, 110, 115, 116, 120, 122)}
 
 
 def _resources(block: bytes) -> Iterator[tuple[int, bytes, bytes]]:
@@ -46,20 +47,20 @@ def records_in(block: bytes) -> bytes:
 
 
 def stripped_records(records: bytes) -> bytes:
-    """Leave out the data sets that name a place."""
+    """Keep only the data sets that are known to name neither a place nor a camera."""
     kept, at = [], 0
     while records[at : at + 1] == b"\x1c" and at + 5 <= len(records) and records[at + 3] < 0x80:
         end = at + 5 + int.from_bytes(records[at + 3 : at + 5])
-        if not (records[at + 1] == 2 and records[at + 2] in PRIVATE):
+        if records[at + 2] in HARMLESS_SETS.get(records[at + 1], ()):
             kept.append(records[at:end])
         at = end
     return b"".join(kept)
 
 
 def stripped_resources(block: bytes) -> bytes:
-    """Strip the IPTC records among Photoshop resources, and leave out their copies of other metadata."""
+    """Strip the IPTC records among Photoshop resources, and leave out the resources that cannot be vetted."""
     return b"".join(
         resource(stripped_records(contents) if number == IPTC_RESOURCE else contents, number, name)
         for number, name, contents in _resources(block)
-        if number not in COPIES
+        if number in HARMLESS_RESOURCES
     )

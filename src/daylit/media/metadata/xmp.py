@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 
@@ -71,8 +72,8 @@ def stripped_or_empty(packet: bytes) -> bytes:
 
 
 def undeveloped(packet: bytes) -> bytes:
-    """Return a RAW file's packet without Adobe's develop settings, which an editor would apply to the result again."""
-    return _without_if_readable(packet, lambda namespace, _: "/camera-raw-" in namespace)
+    """Return a RAW file's packet without develop settings, which Adobe's editors or darktable would apply again."""
+    return _without_if_readable(packet, lambda namespace, _: "/camera-raw-" in namespace or "darktable" in namespace)
 
 
 def detached(packet: bytes) -> bytes:
@@ -102,7 +103,8 @@ def _without(packet: bytes, unwanted: Callable[[str, str], bool]) -> bytes:
     """Remove every comment, and every element and attribute whose namespace and name are `unwanted`."""
     document, removed = parsed(packet), 0
     try:
-        for parent in (document, *document.getElementsByTagName("*")):
+        parents: list[Any] = [document, *document.getElementsByTagName("*")]
+        for parent in parents:
             for node in list(parent.childNodes):
                 is_element = isinstance(node, minidom.Element)
                 if isinstance(node, minidom.Comment) or (is_element and unwanted(*_named(node))):

@@ -1,14 +1,14 @@
 """A HEIF or AVIF file taken apart into its items, and put together again (ISO/IEC 23008-12)."""
 
 import struct
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from daylit.errors import ContentError
 from daylit.media.boxes import Box, Reader, box, boxes
 
 #: Properties that a reader must understand, and so are marked essential when they are added.
 ESSENTIAL = (b"hvcC", b"av1C")
-_REWRITTEN = (b"iinf", b"iref", b"iprp", b"iloc", b"idat")
+_REWRITTEN = (b"pitm", b"iinf", b"iref", b"iprp", b"iloc", b"idat")
 
 
 @dataclass
@@ -28,6 +28,15 @@ class Item:
         """Whether the item is an XMP packet."""
         return self.type == b"mime" and b"application/rdf+xml" in self.entry
 
+    @property
+    def is_hidden(self) -> bool:
+        """Whether the item is not to be shown by itself."""
+        return bool(self.entry[11] & 1)
+
+    def shown(self) -> "Item":
+        """Return a copy that is not hidden."""
+        return replace(self, entry=self.entry[:11] + bytes([self.entry[11] & ~1]) + self.entry[12:])
+
 
 @dataclass
 class Heif:
@@ -40,6 +49,8 @@ class Heif:
     items: dict[int, Item] = field(default_factory=dict)
     #: (type, from, to): `dimg` from a grid to its tiles; `thmb`, `auxl` and `cdsc` to the picture that they serve.
     references: list[tuple[bytes, int, list[int]]] = field(default_factory=list)
+    #: (type, number, members), as the `grpl` box in `kept` lists them.
+    groups: list[tuple[bytes, int, list[int]]] = field(default_factory=list)
     #: For each item or group: whether a property is essential, and its whole box.
     properties: dict[int, list[tuple[bool, bytes]]] = field(default_factory=dict)
     _added: dict[bytes, bytes] = field(default_factory=dict)
@@ -70,19 +81,25 @@ class Heif:
             return [item]
         return [tile for type, grid, tiles in self.references if (type, grid) == (b"dimg", item) for tile in tiles]
 
-    def serving(self, type: bytes) -> list[int]:
-        """Return the items that refer to the primary picture in this way."""
-        return [
-            item for kind, item, to in self.references if kind == type and self.primary in to and item in self.items
-        ]
+    def serving(self, type: bytes, picture: int) -> list[int]:
+        """Return the items that refer to a picture in this way."""
+        return [item for kind, item, to in self.references if kind == type and picture in to and item in self.items]
 
-    def describe(self, type: bytes, data: bytes, content_type: bytes = b"") -> None:
+    def describe(self, type: bytes, data: bytes, content_type: bytes = b"") -> Item:
         """Add a block of metadata about the primary picture."""
-        number = max(self.items) + 1
+        taken = {*self.items, *(number for _, number, _ in self.groups)}
+        number = min(set(range(1, len(taken) + 2)) - taken)
         self.items[number] = Item(
             type, box(b"infe", struct.pack(">B3xHH", 2, number, 0), type, b"\0", content_type), data
         )
         self.references.append((b"cdsc", number, [self.primary]))
+        return self.items[number]
+
+    def remove(self, item: int) -> None:
+        """Take out a block of metadata."""
+        del self.items[item]
+        self.properties.pop(item, None)
+        self.references = [link for link in self.references if link[1] != item]
 
     def __bytes__(self) -> bytes:
         start = sum(map(len, self.before)) + len(self._meta(0)) + 8
@@ -106,7 +123,7 @@ class Heif:
         links = [box(type, struct.pack(f">HH{len(to)}H", item, len(to), *to)) for type, item, to in self.references]
         inline = [item.data for item in self.items.values() if item.inline]
         return box(
-            b"meta", bytes(4), *self.kept,
+            b"meta", bytes(4), *self.kept[:1], box(b"pitm", struct.pack(">IH", 0, self.primary)), *self.kept[1:],
             box(b"iinf", struct.pack(">IH", 0, len(self.items)), *(item.entry for item in self.items.values())),
             box(b"iref", bytes(4), *links) if links else b"",
             box(b"iprp", box(b"ipco", *listed.values()), box(b"ipma", struct.pack(">II", width - 1, len(uses)), *uses)),
@@ -140,6 +157,9 @@ def parse(data: bytes) -> Heif:
             file.references.append(
                 (link.type, reader.number(width), [reader.number(width) for _ in range(reader.number(2))])
             )
+    for group in boxes(data, *parts[b"grpl"][2:]) if b"grpl" in parts else ():
+        reader, _ = _versioned(data, group)
+        file.groups.append((group.type, reader.number(4), [reader.number(4) for _ in range(reader.number(4))]))
     try:
         _read_properties(file, data, parts[b"iprp"])
         _read_data(file, data, parts)

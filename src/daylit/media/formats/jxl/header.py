@@ -22,6 +22,8 @@ class Header:
     bits: int = 8
     lossy: bool = True
     linear: bool = False
+    #: Grey or RGB, and alpha.
+    channels: int = 3
     #: The bit at which the transfer curve is named.
     curve_at: int = 0
     #: Why the picture could not be written back as it is, if it could not.
@@ -82,7 +84,7 @@ def read_header(codestream: bytes) -> Header:
         return refused("it has channels besides colour and alpha")
     lossy = bool(bits.take(1))
     if bits.take(1):  # sRGB
-        return Header(width, height, depth, lossy)
+        return Header(width, height, depth, lossy, channels=3 + extra_channels)
     space = None if bits.take(1) else bits.choose(_ENUM)  # the first bit announces an ICC profile
     if (
         space in (RGB, GREY)
@@ -92,7 +94,9 @@ def read_header(codestream: bytes) -> Header:
     ):
         curve_at, curve = bits.taken, bits.choose(_ENUM)
         if curve == SRGB_CURVE or (curve == LINEAR and depth > 8):
-            return Header(width, height, depth, lossy, curve == LINEAR, curve_at)
+            return Header(
+                width, height, depth, lossy, curve == LINEAR, (1 if space == GREY else 3) + extra_channels, curve_at
+            )
     return refused("its colour space, which is not sRGB, cannot be written back")
 
 

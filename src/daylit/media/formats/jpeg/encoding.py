@@ -4,8 +4,10 @@ libvips takes only a quality and cannot write 4:2:2, so Pillow encodes. Each ban
 a restart marker after every row of blocks. Their coded data, joined by one more marker, is one picture.
 """
 
+import io
 import struct
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +15,7 @@ import numpy as np
 from PIL import Image
 
 from daylit.errors import ContentError
-from daylit.media.formats.jpeg_segments import END, PROGRESSIVE, QUANTISATION, Jpeg, Segment, parse
+from daylit.media.formats.jpeg.segments import END, PROGRESSIVE, QUANTISATION, Jpeg, Segment, parse
 from daylit.pixels.types import Pixels
 from daylit.rendering.bands import Rendering
 from daylit.runtime.threads import for_each
@@ -76,7 +78,13 @@ def encode(picture: Rendering, settings: dict[str, Any]) -> Jpeg:
 def _encode(pixels: Pixels, settings: dict[str, Any]) -> Jpeg:
     height, width, channels = pixels.shape
     mode = {1: "L", 3: "RGB", 4: "CMYK"}[channels]
-    with tempfile.TemporaryFile() as file:  # Pillow lets other threads run only while it encodes to a real file
-        Image.frombuffer(mode, (width, height), pixels, "raw", mode, 0, 1).save(file, "JPEG", **settings)
+    image = Image.frombuffer(mode, (width, height), pixels, "raw", mode, 0, 1)
+    # Pillow lets other threads run only while it encodes to a real file, and does not notice a write that falls short.
+    with suppress(OSError), tempfile.TemporaryFile() as file:
+        image.save(file, "JPEG", **settings)
         file.seek(0)
-        return parse(file.read())
+        if (data := file.read()).endswith(END):
+            return parse(data)
+    memory = io.BytesIO()  # the temporary folder is full, or the size of files is limited
+    image.save(memory, "JPEG", **settings)
+    return parse(memory.getvalue())

@@ -13,14 +13,15 @@ from typing import Any
 import numpy as np
 
 from daylit.errors import ContentError, needs_extra
-from daylit.media.boxes import box, boxes
-from daylit.media.formats import jpeg
-from daylit.media.formats.jxl_header import read_header, tagged_srgb
+from daylit.media.boxes import box, boxes, holds_credentials
+from daylit.media.formats import decoding, jpeg
+from daylit.media.formats.jxl.header import Header, read_header, tagged_srgb
+from daylit.media.inventory import CREDENTIALS, MAPS, PRIVATE, Inventory, channels_of
 from daylit.media.metadata import exif, xmp
-from daylit.media.photo import Metadata, Photo, UnchangeableError, check_size
-from daylit.pixels.spaces import LINEAR, SRGB, from_codes
+from daylit.media.photo import Edit, Metadata, Photo, UnchangeableError, check_size
+from daylit.pixels.spaces import LINEAR, SRGB
 from daylit.pixels.transfer import to_linear
-from daylit.pixels.types import from_unit
+from daylit.pixels.types import Pixels, from_unit
 from daylit.rendering.bands import Rendering
 
 CODESTREAM, CONTAINER = b"\xff\x0a", box(b"JXL ", b"\r\n\x87\n")
@@ -71,32 +72,46 @@ def _from_jpeg(data: bytes) -> bytes:
     return b"".join(box(*part) for part in _parts(packed))  # metadata uncompressed, which more programs read
 
 
+def header_of(data: bytes) -> Header:
+    """Read the header of a bare codestream or of a container."""
+    return read_header(_codestream(_parts(data)))
+
+
+def decode(data: bytes) -> Pixels:
+    """Decode samples upright. Deep ones stay on their own scale."""
+    with _library() as library:
+        return np.atleast_3d(library.jpegxl_decode(data, numthreads=1))
+
+
+def inventory(data: bytes) -> Inventory:
+    """List what a file holds."""
+    parts = _parts(data)
+    header, named = read_header(_codestream(parts)), dict(parts)
+    if b"jbrd" in named:
+        return jpeg.inventory(_as_jpeg(data))
+    block, signed = named.get(b"Exif", b""), sum(holds_credentials(*part) for part in parts)
+    metadata = Metadata(
+        exif=block[4 + int.from_bytes(block[:4]) :],
+        xmp=named.get(b"xml ", b""),
+        codes=(1, LINEAR) if header.linear else None,
+    )
+    others = sum(type not in (*PICTURE, b"Exif", b"xml ", b"jhgm") for type, _ in parts) - signed
+    found = {MAPS: named.get(b"jhgm"), PRIVATE: others, CREDENTIALS: signed}
+    return Inventory([(header.height, header.width)], channels_of(header.channels), metadata, found)
+
+
 def read(data: bytes, max_megapixels: float) -> Photo:
     """Decode a still, upright."""
-    parts = _parts(data)
-    header, others = read_header(_codestream(parts)), dict(parts)
+    header = header_of(data)
     check_size(header.width, header.height, max_megapixels)
-    if b"jbrd" in others:
+    if b"jbrd" in dict(_parts(data)):
         return replace(jpeg.read(_as_jpeg(data), max_megapixels), data=data)
     if header.obstacle:
         raise UnchangeableError(header.obstacle)
-    with _library() as library:
-        pixels = np.atleast_3d(library.jpegxl_decode(data, numthreads=1))
-    if pixels.dtype == np.uint16 and header.bits < 16:  # imagecodecs keeps deep samples on their own scale
+    pixels = decode(data)
+    if pixels.dtype == np.uint16 and header.bits < 16:
         pixels = np.rint(pixels * (65535 / (2**header.bits - 1))).astype(np.uint16)
-    block = others.get(b"Exif", b"")
-    metadata = Metadata(
-        exif=block[4 + int.from_bytes(block[:4]) :],
-        xmp=others.get(b"xml ", b""),
-        codes=(1, LINEAR) if header.linear else None,
-    )
-    return Photo(
-        data,
-        pixels,
-        from_codes(1, LINEAR) if header.linear else SRGB,
-        metadata=metadata,
-        extras=("gain map or depth map",) * (b"jhgm" in others),
-    )
+    return decoding.as_photo(data, pixels, inventory(data).metadata)
 
 
 def _encoded(
@@ -122,19 +137,20 @@ def _encoded(
     return b"".join(box(*part) for part in [*head, *others, (b"jxlc", codestream)])
 
 
-def replace_pixels(photo: Photo, picture: Rendering, quality: float | None) -> bytes:
+def replace_pixels(photo: Photo, edit: Edit) -> bytes:
     """Return the file with new pixels. A lossless file stays lossless."""
     parts = _parts(photo.data)
     if b"jbrd" in dict(parts):
-        return _from_jpeg(jpeg.replace_pixels(replace(photo, data=_as_jpeg(photo.data)), picture, quality))
-    block = bytes(4) + exif.refreshed(exif.oriented(photo.metadata.exif, 1), picture)
-    others = [(type, block if type == b"Exif" else body) for type, body in parts if type not in PICTURE]
-    return _encoded(
-        picture,
-        others,
-        quality or (QUALITY if read_header(_codestream(parts)).lossy else None),
-        photo.space is not SRGB,
-    )
+        return _from_jpeg(jpeg.replace_pixels(replace(photo, data=_as_jpeg(photo.data)), edit))
+    block = bytes(4) + exif.refreshed(exif.oriented(photo.metadata.exif, 1), edit.picture)
+    others = [
+        (type, block if type == b"Exif" else body)
+        for type, body in parts
+        if type not in (*PICTURE, b"xml ") and not holds_credentials(type, body)
+    ]
+    others += [(b"xml ", edit.xmp)] * bool(edit.xmp)
+    quality = edit.quality or (QUALITY if header_of(photo.data).lossy else None)
+    return _encoded(edit.picture, others, quality, photo.space is not SRGB)
 
 
 def create(picture: Rendering, metadata: Metadata, quality: float | None) -> bytes:
