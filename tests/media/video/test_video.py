@@ -1,13 +1,11 @@
 """Videos and live frames."""
 
-import json
-import subprocess
-
 import av
 import numpy as np
 import pytest
 from builders import clip, frames_of
-from helpers import dark, daylit_command, ffmpeg, gap, good, lit, program, save, tags, visible_files
+from clips import probe
+from helpers import dark, daylit_command, ffmpeg, gap, good, lit, save, tags, visible_files
 from PIL import Image
 
 import daylit
@@ -86,21 +84,6 @@ def test_a_moving_thing_leaves_no_ghost_and_no_halo(corrected):
     assert (
         psnr(results[-1, 100:140, 232:268] / 255, np.full((40, 36, 3), results[-1, 105:135, 240:260].mean() / 255)) > 27
     )
-
-
-def probe(path):
-    command = [
-        program("ffprobe"),
-        "-v",
-        "error",
-        "-of",
-        "json",
-        "-show_streams",
-        "-show_chapters",
-        "-show_format",
-        path,
-    ]
-    return json.loads(subprocess.check_output(command))
 
 
 def packets(path, kind):

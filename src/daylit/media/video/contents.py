@@ -58,7 +58,8 @@ def contents_of(container: Any) -> Contents:
             facts = facts or _picture_facts(stream)
         elif codec:
             sound = (codec.sample_rate, codec.layout.nb_channels) if kind == "audio" else ()
-            signature = (codec.codec.canonical_name, *sound)
+            name = codec.codec.canonical_name
+            signature = ("mp3" if name == "mp2" else name, *sound)  # MP4 has one name for both
         name = stream.metadata.get("filename") or stream.metadata.get("handler_name", "").strip()
         tracks.append((Track(kind, signature), f"{kind} track {stream.index}" + f" ({name})" * bool(name)))
     facts |= {"capture date": container.metadata.get("creation_time"), "chapters": len(container.chapters())}

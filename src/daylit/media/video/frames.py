@@ -26,7 +26,11 @@ def is_full_range(frame: Any) -> bool:
 
 def frame_orientation(frame: Any) -> int:
     """Return the EXIF orientation that shows a frame upright."""
-    return orientation_of(np.rot90(np.arange(4).reshape(2, 2), round(frame.rotation / 90)))
+    try:
+        turns = round(frame.rotation / 90)
+    except ValueError:  # a matrix of zeros has no angle
+        turns = 0
+    return orientation_of(np.rot90(np.arange(4).reshape(2, 2), turns))
 
 
 def space_of(frame: Any) -> ColourSpace:

@@ -94,8 +94,10 @@ def _scrub_header(data: bytearray, moov: Box, origin: int) -> list[tuple[int, in
             _scrub_names(data, track)
             _scrub_boxes(data, track.trak)
         elif is_located:
-            for place in places:  # they may lie outside the part that is being scrubbed
-                _blank(data, *place)
+            done = 0
+            for first, last in sorted(places):  # they may lie outside the part that is being scrubbed
+                _blank(data, max(first, done), last)
+                done = max(done, last)
             _replace(data, track.trak)
         else:
             raise ContentError("its data cannot be told from its pictures")

@@ -30,6 +30,8 @@ from daylit.media.video.movie_tracks import (
 CODING_BOXES = (
     b"avcC", b"hvcC", b"av1C", b"vpcC", b"esds", b"m4ds", b"d263", b"glbl", b"SMI ", b"btrt", b"dvcC", b"dvvC", b"dvwC",
 )  # fmt: skip
+#: Beyond this many bytes, offsets take 64 bits. It leaves room for the header to grow.
+LARGE = 2**32 - 2**28
 #: Large copies go this many bytes at a time.
 PIECE = 2**22
 
@@ -68,7 +70,10 @@ def splice(data: Data, number: int, pictures: Pictures, mark: bool, out: BinaryI
     """Write the movie with new pictures in track `number`, and with `mark` say so in its XMP. List what is left out."""
     tops = top_boxes(data)
     moov = next(top for top in tops if top.type == b"moov")
-    old = next(track for track in tracks_of(data, moov) if track.number == number)
+    numbered = [track for track in tracks_of(data, moov) if track.number == number]
+    if len(numbered) != 1:
+        raise ContentError("damaged (its tracks are not numbered apart)")
+    (old,) = numbered
     (new,) = tracks_of(pictures.movie, next(top for top in top_boxes(pictures.movie) if top.type == b"moov"))
     chunks, sizes = old.chunks(), _sample_sizes(new)
 
@@ -86,7 +91,7 @@ def splice(data: Data, number: int, pictures: Pictures, mark: bool, out: BinaryI
     edits += [_Edit(top.start, top.end, b"", range(0)) for top in stale]
 
     counts = np.diff(bounds)
-    is_large = len(data) + len(pictures.movie) > 2**32 - 2**28  # the header grows too
+    is_large = len(data) + len(pictures.movie) > LARGE
 
     def header(moved: Callable[[Numbers], Numbers]) -> bytes:
         tables = _tables(old, new, pictures, counts[counts > 0], _offsets(moved(chunks.starts)[counts > 0], is_large))

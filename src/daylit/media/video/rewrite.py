@@ -94,11 +94,15 @@ class Rewrite:
 
     def _target(self) -> Target:
         container, request, options = self.source.container, self.request, {}
+        tags = {MARK_TAG: "1"} if request.mark and self.muxer in TAGGED else {}
         lead = str(int(av.time_base * np.clip((container.start_time or 0) / av.time_base - 0.2, 0, MPEG_LEAD)))
         if self.muxer == "mpegts":
             # AVCHD and Blu-ray put a time before each packet, and have stream types of their own.
             is_m2ts = request.extension != "ts" if request.extension else self.data[:HEAD][4:389:192] == b"GGG"
             options = {"mpegts_m2ts_mode": str(int(is_m2ts)), "mpegts_copyts": "1", "max_delay": lead}
+            for program in () if request.extension else container.programs[:1]:
+                options |= {"mpegts_service_id": str(program.id), "mpegts_pmt_start_pid": str(max(program.pmt_pid, 32))}
+                tags = {} if request.strip else program.metadata
         elif self.muxer in ("mpeg", "vob"):
             options = {"preload": lead}
         elif self.muxer == "dvd":  # it moves the first packet to this time. Pictures are decoded a frame early.
@@ -118,8 +122,8 @@ class Rewrite:
             for stream in container.streams
             if not is_structure(stream) and (not request.strip or kind_of(stream) in ("video", "audio"))
         ]
-        tags = {MARK_TAG: "1"} if request.mark and self.muxer in TAGGED else {}
-        return Target(self.muxer, options, streams, container.chapters(), tags, request.strip)
+        keeps_ids = self.muxer == "mpegts" and not request.extension
+        return Target(self.muxer, options, streams, container.chapters(), tags, request.strip, keeps_ids)
 
     def copy(self, packet: Any) -> None:
         """Pass on a packet that is not encoded again."""

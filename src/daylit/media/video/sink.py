@@ -23,6 +23,8 @@ MPEG_STREAMS, MPEG_CODECS = ("mpeg", "vob", "dvd", "mpegts"), ("h264", "hevc", "
 CARRIED_SIDE_DATA = {"spherical", "stereo_3d", "mastering_display_metadata", "icc_profile", "frame_cropping"}
 #: Sound whose packets each last as long, whatever their size.
 FRAMED_SOUND = ("mp2", "mp3", "ac3", "eac3", "aac", "dts")
+#: AVI gives only a number of channels, and MP4 must name them.
+PLAIN_LAYOUTS = {"1 channels": "mono", "2 channels": "stereo"}
 #: How the names of tags start that describe the old file's coding.
 STALE_TAGS = (
     "major_brand", "minor_version", "compatible_brands", "encoder", "duration", "bps", "number_of_", "_statistics",
@@ -50,6 +52,8 @@ class Target(NamedTuple):
     chapters: list[Any]
     tags: dict[str, str]
     strip: bool
+    #: Whether the streams keep their numbers, which only MPEG's transport streams let one choose.
+    keeps_ids: bool = False
 
 
 class Sink:
@@ -144,7 +148,7 @@ class Sink:
             if made is not None:
                 self._made[stream.index] = made
                 made.disposition = stream.disposition
-                if target.muxer == source.demuxer == "mpegts":
+                if target.keeps_ids:
                     made.id = stream.id
                 made.metadata.update(_tags(stream.metadata, target.strip))
         container.start_encoding()
@@ -167,6 +171,10 @@ class Sink:
             return None  # comparing the two files will tell whether that matters
         if made.codec_context and muxer == self.source.demuxer and muxer in UNORDERED and kind == "video":
             made.codec_context.codec_tag = stream.codec_context.codec_tag
+        if self.target.strip and self.source.demuxer == "avi" and stream.name.startswith(("mjpeg", "pcm")):
+            made.codec_context.extradata = None  # these codecs have none, but FFmpeg reads a camera's notes as such
+        if muxer == "mp4" and kind == "audio" and made.codec_context.layout.name in PLAIN_LAYOUTS:
+            made.codec_context.layout = PLAIN_LAYOUTS[made.codec_context.layout.name]
         if muxer == "avi" and kind == "audio" and made.codec_context.codec.canonical_name in FRAMED_SOUND:
             # With a block size, AVI would tell the time by counting bytes. Only opening the codec can clear it.
             made.codec_context.options = {"block_align": "0"}
