@@ -39,7 +39,9 @@ def subtitles(folder):
 
 def with_data_track(path, *more):
     """Make a movie with a track of GoPro's kind, which FFmpeg cannot write, by renaming one of subtitles."""
-    data = make(path, "-map 0 -map 1 -map 2 -c:s mov_text -tag:s tx3g", *more, inputs=[subtitles(path.parent)]).read_bytes()
+    data = make(
+        path, "-map 0 -map 1 -map 2 -c:s mov_text -tag:s tx3g", *more, inputs=[subtitles(path.parent)]
+    ).read_bytes()
     path.write_bytes(data.replace(b"tx3g", b"gpmd").replace(b"sbtl", b"meta").replace(b"mhlrtext", b"mhlrmeta"))
     assert probe(path)["streams"][2]["codec_type"] == "data"
     return path
@@ -265,6 +267,20 @@ def test_an_avi_keeps_its_capture_date_and_its_camera_s_notes(strip, tmp_path):
     assert account(result) == account(tmp_path / "a.avi")
 
 
+def with_dolby_vision(path, fallback):
+    """Give a movie Dolby Vision's record, in the place of a box that is as long."""
+    data = make(path, "-an").read_bytes()
+    at = data.rindex(b"btrt") - 4
+    record = box(b"dvvC", bytes([1, 0, 16, 0x0D, fallback << 4]).ljust(12, b"\0"))
+    path.write_bytes(data[:at] + record + data[at + len(record) :])
+    return path
+
+
+def test_dolby_vision_is_left_out_and_reported(tmp_path):
+    result, words = fixed(with_dolby_vision(tmp_path / "a.mp4", fallback=4))
+    assert (words, account(result)["side data"]) == ("corrected; left out: Dolby Vision metadata", [])
+
+
 def changing_size(path):
     parts = [make(path.with_name(f"{size}.h264"), f"-an -s {size}").read_bytes() for size in ("48x32", "96x64")]
     path.with_name("both.h264").write_bytes(b"".join(parts))
@@ -276,12 +292,16 @@ def changing_size(path):
     ("build", "reason"),
     [
         (lambda folder: changing_size(folder / "a.avi"), "its frames change size"),
-        (lambda folder: make(folder / "a.webm", "-vf format=rgba,colorchannelmixer=aa=0.5 -pix_fmt yuva420p"), "transparency"),
+        (
+            lambda folder: make(folder / "a.webm", "-vf format=rgba,colorchannelmixer=aa=0.5 -pix_fmt yuva420p"),
+            "transparency",
+        ),
         (
             lambda folder: make(folder / "a.mov", "-vf format=rgba,colorchannelmixer=aa=0.5 -c:v png -pix_fmt rgba"),
             "transparency",
         ),
         (lambda folder: make(folder / "a.mp4", "-map 0 -map 0"), "a second lens or eye"),
+        (lambda folder: with_dolby_vision(folder / "a.mp4", fallback=0), "Dolby Vision"),
     ],
 )
 def test_what_cannot_be_corrected_whole_is_copied_with_the_reason(build, reason, tmp_path):

@@ -1,12 +1,12 @@
 """Writing a container through FFmpeg: one picture stream is encoded again, and the other streams are copied."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from typing import Any, BinaryIO, NamedTuple
 
 import av
-import numpy as np
 
 from daylit.errors import OptionError
 from daylit.media.photo import UnchangeableError
@@ -209,8 +209,8 @@ class Sink:
             made.codec_context.codec_tag = tag if tag == "hev1" else "hvc1"  # Apple's players refuse the default
         elif codec == source.codec and muxer == source.demuxer == "avi":
             made.codec_context.codec_tag = tag
-        if matrix := side_data.get("display_matrix"):
-            made.set_display_matrix(np.frombuffer(matrix, np.int32).tolist())
+        if matrix := first.side_data.get("DISPLAYMATRIX"):
+            made.set_display_matrix(struct.unpack("9i", bytes(matrix)))
         # AVI has a slot for every tick.
         is_new_avi = muxer == "avi" and source.demuxer != "avi"
         made.time_base = Fraction(1) / source.frame_rate if is_new_avi else source.stream.time_base

@@ -62,6 +62,9 @@ class Source:
         stream, size = self.stream, (self.stream.codec_context.width, self.stream.codec_context.height)
         if {name.lower(): value for name, value in stream.metadata.items()}.get("alpha_mode", "0") != "0":
             raise UnchangeableError(TRANSPARENT)
+        # The eighth byte of Dolby Vision's record names the standard that its pictures can be shown by without it.
+        if stream.codec_context.coded_side_data.get("dovi_conf", b"")[7:8] == b"\0":
+            raise UnchangeableError("its colours depend on Dolby Vision metadata, which cannot be written")
         twins = [s for s in self.pictures[1:] if s.codec_context and size == (s.cctx.width, s.cctx.height)]
         if twins or stream.disposition & Disposition.multilayer:
             raise UnchangeableError("it has a second lens or eye, which would no longer match")
