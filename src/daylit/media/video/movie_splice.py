@@ -42,7 +42,7 @@ class Pictures(NamedTuple):
     movie: Data
     decoded: Numbers
     shown: Numbers
-    #: The colours were converted, so the old description of them is no longer true.
+    #: The codec or the colours were converted, so the old description of them is no longer true.
     is_recoloured: bool
 
 
@@ -217,7 +217,8 @@ def _description(old: MovieTrack, new: MovieTrack, is_recoloured: bool) -> bytes
     kept = [part for part in top_boxes(old.data, before.inside + VIDEO_FIELDS, before.end) if part.type not in stale]
     taken = {part.type for part in kept}
     made = [part for part in children(new.data, entry, VIDEO_FIELDS) if part.type not in taken]
-    fields = bytes(new.data[entry.inside : entry.inside + VIDEO_FIELDS])
+    data, start = (new.data, entry.inside) if is_recoloured else (old.data, before.inside)
+    fields = bytes(data[start : start + VIDEO_FIELDS])
     return box(entry.type, fields, *(whole(new.data, part) for part in made), *(whole(old.data, part) for part in kept))
 
 
