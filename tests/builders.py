@@ -2,6 +2,8 @@
 
 import io
 import struct
+import subprocess
+import zlib
 from fractions import Fraction
 
 import av
@@ -10,13 +12,14 @@ import numpy as np
 import pillow_heif
 import pyvips
 import tifffile
-from helpers import dark, good
+from helpers import dark, good, program
 from PIL import Image, ImageOps
 
+import daylit
 from daylit.pixels.transfer import SRGB_TO_XYZ, to_linear
 from daylit.pixels.types import to_unit
 
-FORMATS = ["jpg", "png", "tiff", "webp", "avif", "heic", "jxl"]
+FORMATS = ["jpg", "png", "tiff", "webp", "avif", "heic", "jxl", "jp2"]
 
 
 def encoded(pixels, format="JPEG", **settings):
@@ -33,7 +36,7 @@ def still(path, pixels=None):
     elif path.suffix == ".jxl":
         path.write_bytes(imagecodecs.jpegxl_encode(pixels, level=95, effort=2, usecontainer=True))
     else:
-        Image.fromarray(pixels).save(path, **({} if path.suffix == ".tiff" else {"quality": 92}))
+        Image.fromarray(pixels).save(path, **({} if path.suffix in (".tiff", ".bmp", ".jp2") else {"quality": 92}))
     return path
 
 
@@ -46,6 +49,23 @@ def shown(path):
     return np.asarray(ImageOps.exif_transpose(Image.open(path)).convert("RGB"))
 
 
+def extracted(path, name):
+    """The bytes of a tag that exiftool finds in a file."""
+    return subprocess.run([program("exiftool"), "-a", "-b", f"-{name}", path], capture_output=True).stdout
+
+
+def brightened(path, data=None, **options):
+    """Write `data`, if given, and have daylit change the file by an amount that does not depend on its judgement."""
+    if data is not None:
+        path.write_bytes(data)
+    return daylit.fix_file(path, **{"exposure": 0.5, "denoise": 0, **options})
+
+
+def expected(pixels):
+    """What `brightened` should make of these pixels."""
+    return daylit.fix(pixels, exposure=0.5, denoise=0)
+
+
 def in_profile(pixels, name):
     """Convert sRGB with littleCMS to one of libvips' profiles, as a 16-bit image."""
     return pyvips.Image.new_from_array(pixels, interpretation="srgb").icc_transform(
@@ -55,6 +75,45 @@ def in_profile(pixels, name):
 
 def segment(marker, body):
     return struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
+
+
+def box(type, *contents):
+    return struct.pack(">I4s", 8 + sum(map(len, contents)), type) + b"".join(contents)
+
+
+def with_chunks(png, **chunks):
+    """Put chunks after a PNG's header."""
+    named = [name.encode() + body for name, body in chunks.items()]
+    return (
+        png[:33]
+        + b"".join(struct.pack(">I", len(n) - 4) + n + struct.pack(">I", zlib.crc32(n)) for n in named)
+        + png[33:]
+    )
+
+
+def packet(attributes="", elements=""):
+    """An XMP packet, in which the usual prefixes are declared."""
+    prefixes = {
+        "rdf": "www.w3.org/1999/02/22-rdf-syntax-ns#", "dc": "purl.org/dc/elements/1.1/",
+        "xmp": "ns.adobe.com/xap/1.0/", "exif": "ns.adobe.com/exif/1.0/", "dcterms": "purl.org/dc/terms/",
+        "hdrgm": "ns.adobe.com/hdr-gain-map/1.0/", "GPano": "ns.google.com/photos/1.0/panorama/",
+        "GCamera": "ns.google.com/photos/1.0/camera/", "Container": "ns.google.com/photos/1.0/container/",
+        "Item": "ns.google.com/photos/1.0/container/item/",
+    }  # fmt: skip
+    used = " ".join(
+        f'xmlns:{name}="http://{uri}"' for name, uri in prefixes.items() if f"{name}:" in f"rdf:{attributes}{elements}"
+    )
+    description = f"<rdf:Description rdf:about='' {attributes}>{elements}</rdf:Description>"
+    return f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF {used}>{description}</rdf:RDF></x:xmpmeta>'.encode()
+
+
+def samsung_trailer(**blocks):
+    """Named blocks, and the directory that finds them."""
+    types = {"MotionPhoto_Data": 0x0A30, "Image_UTC_Data": 0x0A01, "MCC_Data": 0x0AA1}
+    wholes = [struct.pack("<2xHI", types[name], len(name)) + name.encode() + body for name, body in blocks.items()]
+    entries = [own[:4] + struct.pack("<II", sum(map(len, wholes[at:])), len(own)) for at, own in enumerate(wholes)]
+    directory = b"SEFH" + struct.pack("<II", 107, len(wholes)) + b"".join(entries)
+    return b"".join(wholes) + directory + struct.pack("<I", len(directory)) + b"SEFT"
 
 
 def with_second_picture(main, second, role=0, video=b""):

@@ -53,7 +53,7 @@ def sample(format):
         return (clip(path, [small]) if format == "mp4" else still(path, small)).read_bytes()
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", [*FORMATS, "bmp"])
 @given(edits)
 @example([(584, 3, bytes(4)), (484, 1, b""), (371, 2, bytes(4))])  # a HEIC with no picture that decodes
 @example([(314, 0, b"\xff\xff")])  # and one of no width
@@ -70,7 +70,7 @@ def test_a_preview_s_overstated_length_costs_no_memory():
     assert len(exif.refreshed(bytes(block), Rendering(good()))) < 2 * len(block)
 
 
-@pytest.mark.parametrize("format", [*FORMATS, "gif"])
+@pytest.mark.parametrize("format", [*FORMATS, "bmp", "gif"])
 @given(edits)
 def test_stripping_containers(format, changes):
     with suppress(daylit.DaylitError):

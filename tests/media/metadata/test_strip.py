@@ -2,13 +2,18 @@
 
 import hashlib
 import struct
+from xml.etree import ElementTree
 
 import pytest
-from builders import FORMATS, encoded, segment, shown, still, with_second_picture
+from builders import FORMATS, box, brightened, encoded, packet, segment, shown, still, with_chunks, with_second_picture
 from helpers import dark, ffmpeg, good, load, tag, tags
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 import daylit
+from daylit.media.formats.heif import items
+from daylit.media.metadata import xmp
 
 SECRETS = (b"Lumen", b"SN0451", b"48,15", b"+48.25")
 XMP = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
@@ -93,3 +98,64 @@ def test_sidecars_and_a_live_photo_movie_follow_their_photo_stripped(tmp_path):
 @pytest.mark.parametrize("strength", [0, 1])
 def test_a_video_is_stripped_whether_or_not_it_changes(strength, tmp_path):
     assert_anonymous(daylit.fix_file(movie(tmp_path / "a.mov"), strip=True, exposure=1, strength=strength).destination)
+
+
+def test_a_stray_latin_1_byte_does_not_empty_a_packet(tmp_path):
+    text = packet("exif:GPSLatitude='48,15N' xmp:Label='Zoë, cafX'").replace(b"cafX", b"caf\xe9")
+    (tmp_path / "a.xmp").write_bytes(text)
+    brightened(tmp_path / "a.jpg", encoded(dark(), xmp=text), strip=True)
+    for name in ("a-daylit.jpg", "a-daylit.xmp"):
+        assert_anonymous(tmp_path / name)
+        assert tags(tmp_path / name)["XMP-xmp:Label"] == "Zoë, café"
+
+
+def test_a_packet_that_is_not_xml_is_never_emptied_in_silence(tmp_path):
+    broken = packet("exif:GPSLatitude='48,15N' xmp:Label='R&B'")
+    outcome = brightened(tmp_path / "a.jpg", encoded(dark(), xmp=broken), strip=True)
+    assert_anonymous(outcome.destination)
+    assert outcome.note == "left out, as it cannot be vetted: XMP"
+    with pytest.raises(daylit.DaylitError, match="not valid XML"):
+        xmp.stripped(broken)
+
+
+def test_xmp_keeps_only_namespaces_that_are_known():
+    text = packet("xmlns:d='http://drone.example/' d:Home='48,15N' xmp:Rating='5'", "<!-- Lumenville -->")
+    assert [word in xmp.stripped(text) for word in (b"48,15", b"drone", b"Lumen", b"Rating")] == [False] * 3 + [True]
+
+
+@given(
+    st.text(st.characters(min_codepoint=32, max_codepoint=0x2FFF, exclude_characters="<&")),
+    st.sampled_from(["utf-8", "utf-16"]),
+)
+def test_editing_xmp_never_changes_other_text(title, encoding):
+    text = packet("exif:GPSLatitude='48,15N'", f"<dc:source>.{title}</dc:source>").decode().encode(encoding)
+    result = xmp.stripped(xmp.marked(text))
+    assert xmp.is_marked(result)
+    assert ElementTree.fromstring(result).findtext(".//{*}source") == f".{title}"
+
+
+def hiding(path):
+    """A file with a place's name where no tag is."""
+    data, secret = still(path).read_bytes(), b"Lumenville"
+    if path.suffix == ".jpg":
+        resources = (
+            b"Photoshop 3.0\08BIM\x0f\xa0\0\0\0\0\0\x0a" + secret + b"8BIM\4\4\0\0\0\0\0\x0f\x1c\2\xc8\0\x0a" + secret
+        )
+        return data[:2] + segment(0xED, resources + b"\0") + data[2:-2] + segment(0xE5, secret) + data[-2:] + secret
+    if path.suffix == ".png":
+        return with_chunks(data, tEXt=b"Where\0" + secret, prVt=secret) + secret
+    if path.suffix in (".heic", ".avif"):
+        file = items.parse(data)
+        file.put(file.primary, b"udes", bytes(4) + b"en\0" + secret + bytes(3))
+        file.kept.append(box(b"xml ", secret))
+        return bytes(file) + box(b"mdat", secret) + box(b"abcd", secret)
+    return data + box(b"abcd", secret)
+
+
+@pytest.mark.parametrize("format", [*FORMATS, "bmp"])
+@pytest.mark.parametrize("strength", [0, 1])
+def test_only_what_was_vetted_is_kept(format, strength, tmp_path):
+    path = tmp_path / f"a.{format}"
+    result = brightened(path, hiding(path), strip=True, strength=strength).destination
+    assert b"Lumen" not in result.read_bytes()
+    assert shown(result).shape == dark().shape
