@@ -7,17 +7,17 @@ import zlib
 from fractions import Fraction
 
 import av
+import dng_builder
 import imagecodecs
 import numpy as np
 import pillow_heif
 import pyvips
-import tifffile
 from helpers import dark, good, program
 from PIL import Image, ImageOps
 
 import daylit
-from daylit.pixels.transfer import SRGB_TO_XYZ, to_linear
-from daylit.pixels.types import to_unit
+from daylit.pixels.transfer import to_linear, to_srgb
+from daylit.pixels.types import from_unit, to_unit
 
 FORMATS = ["jpg", "png", "tiff", "webp", "avif", "heic", "jxl", "jp2"]
 
@@ -136,21 +136,10 @@ def exif_with_preview(preview):
 
 
 def dng(path, light=(0.9, 1.0, 0.45), as_shot=None, stops=-2):
-    """A Bayer DNG of a good photo, from a sensor whose primaries are sRGB's."""
-    linear = to_linear(to_unit(good())) * light * 2.0**stops
-    mosaic = linear[..., 1].copy()
-    mosaic[::2, ::2], mosaic[1::2, 1::2] = linear[::2, ::2, 0], linear[1::2, 1::2, 2]
-
-    def fractions(values):
-        return [part for value in np.ravel(values) for part in (round(value * 10000), 10000)]
-
-    fields = [
-        (271, "s", 0, "Lumen"), (272, "s", 0, "Lumen R"), (274, "H", 1, 6), (33421, "H", 2, (2, 2)),
-        (33422, "B", 4, (0, 1, 1, 2)), (50706, "B", 4, (1, 4, 0, 0)), (50708, "s", 0, "Lumen R"), (50717, "I", 1,
-        65535),
-        (50721, "2i", 9, fractions(np.linalg.inv(SRGB_TO_XYZ))), (50728, "2I", 3, fractions(as_shot or light)),
-    ]  # fmt: skip
-    tifffile.imwrite(path, (mosaic * 65535).astype(np.uint16), photometric=32803, extratags=fields, metadata=None)
+    """A Bayer DNG of a good photo, from a camera whose preview adds no tone curve."""
+    linear, neutral = to_linear(to_unit(good())) * light * 2.0**stops, as_shot or light
+    samples, preview = dng_builder.levels(dng_builder.mosaic(linear)), from_unit(to_srgb(linear / neutral))
+    path.write_bytes(dng_builder.dng(samples, shared=[(274, "H", 1, 6)], neutral=neutral, preview=preview))
     return path
 
 

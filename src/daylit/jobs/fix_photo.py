@@ -51,7 +51,10 @@ def kind_of(data: bytes, name: str) -> str:
 def open_photo(data: bytes, name: str, corrector: ArrayCorrector, options: FileSettings) -> DecodedPhoto:
     """Decode and summarise a photo."""
     kind = kind_of(data, name)
-    photo, white_balance = registry.read(data, kind, options.max_megapixels, options.white_balance)
+    wide = registry.format_named(options.format) == "tiff"
+    photo, white_balance = registry.read(
+        data, kind, options.max_megapixels, options.white_balance, wide, corrector.threads
+    )
     summary = summarise(photo.pixels, photo.space, photo.orientation, corrector.network.size)
     return DecodedPhoto(kind, photo, summary, options.changed(white_balance=white_balance))
 

@@ -53,12 +53,17 @@ def format_named(extension: str | None) -> str | None:
     return PHOTO_FORMATS.get(extension or "")
 
 
-def read(data: bytes, kind: str, max_megapixels: float, white_balance: WhiteBalance) -> tuple[Photo, WhiteBalance]:
-    """Decode a photo of a kind that `sniff` named, and return the white balance that is still to be done."""
+def read(
+    data: bytes, kind: str, max_megapixels: float, white_balance: WhiteBalance, wide: bool = False, threads: int = 1
+) -> tuple[Photo, WhiteBalance]:
+    """Decode a photo of a kind that `sniff` named, and return the white balance that is still to be done.
+
+    RAW is developed on `threads`, to sRGB or a `wide` gamut.
+    """
     if kind == "gif":
         raise UnchangeableError("it is a GIF, whose few colours cannot hold a correction")
     if kind == "raw":
-        return raw.read(data, max_megapixels, white_balance)
+        return raw.read(data, max_megapixels, white_balance, wide, threads)
     return FORMATS[kind].module.read(data, max_megapixels), white_balance
 
 
