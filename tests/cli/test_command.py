@@ -1,11 +1,12 @@
 """The command on single files."""
 
 import json
+import subprocess
 import sys
 
 import numpy as np
 import pytest
-from helpers import dark, daylit_command, errors_in, ffmpeg, gap, lit, load, save, visible_files
+from helpers import COMMAND, dark, daylit_command, errors_in, ffmpeg, gap, lit, load, save, visible_files
 
 import daylit
 
@@ -101,3 +102,45 @@ def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "rawpy", None)
     with pytest.raises(daylit.FileError, match=r'a\.raf: .*pip install "\.\[raw\]"'):
         daylit.fix_file(tmp_path / "a.raf")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["fix", "--report", "index.html"],
+        ["inspect", "--save", "mine.json"],
+        ["inspect", "-o", "mine.png"],
+        ["lut", "--size", "2", "-o", "mine.cube"],
+    ],
+)
+def test_a_users_file_is_refused_and_daylits_own_is_replaced(command, photo):
+    (mine := photo.with_name(command[-1])).write_text("mine")
+    assert "--overwrite" in daylit_command(*command, photo, status=1, cwd=photo.parent).stderr
+    assert (mine.read_text(), len(visible_files(photo.parent))) == ("mine", 2)
+    mine.unlink()
+    for exposure in (1, 2):
+        daylit_command(*command, photo, "--exposure", exposure, cwd=photo.parent)
+
+
+def test_a_typed_default_overrides_a_saved_correction_which_no_report_replaces(photo):
+    daylit.estimate(dark(), strength=0.2, exposure=0.5).save(saved := photo.with_name("light.json"))
+    done = daylit_command("fix", photo, "--correction", saved, "--report", saved, "--overwrite", status=1)
+    assert "never replaced" in done.stderr
+    daylit_command("fix", photo, "--correction", saved, "--strength", 1)
+    assert (load(photo.with_name("photo-daylit.png")) == daylit.fix(dark(), exposure=0.5)).all()
+
+
+def test_a_photo_goes_through_pipes_as_it_does_through_files(photo):
+    def piped(*arguments, data=b""):
+        command = [*COMMAND, "fix", *arguments]
+        return subprocess.run(command, input=data, capture_output=True, cwd=photo.parent)
+
+    expected = daylit.fix_file(photo, photo.with_name("expected.jpg")).destination.read_bytes()
+    assert piped("-", "-o", "-", "--format", "jpg", data=photo.read_bytes()).stdout == expected
+    assert piped("photo.png", "-o", "-", "--format", "jpg").stdout == expected
+    assert piped("-", "-o", "out.jpg", data=photo.read_bytes()).stdout == b"- -> out.jpg: corrected\n"
+    assert photo.with_name("out.jpg").read_bytes() == expected
+    refused = piped("-", data=b"some words")
+    assert (refused.returncode, refused.stdout) == (1, b"")
+    assert b"standard input: not a photo" in refused.stderr
+    assert visible_files(photo.parent) == ["expected.jpg", "out.jpg", "photo.png"]

@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import time
 from itertools import pairwise
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import COMMAND, dark, daylit_command, errors_in, gap, good, lit, load, save, visible_files
+from runs import injecting, library, posix
 
 import daylit
 from daylit.estimation.series import match_series
@@ -19,12 +19,6 @@ from daylit.jobs import batch
 from daylit.jobs.outcome import Job
 from daylit.jobs.plan import Plan
 from daylit.settings import FileSettings, PixelSettings
-
-posix = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals, limits and file names")
-
-
-def library(folder, count=3):
-    return [save(folder / f"{number}.jpg", lit(dark(), -number / 10)) for number in range(count)]
 
 
 def planned(*inputs, output=None, format=None):
@@ -48,11 +42,13 @@ def test_the_tree_is_mirrored_without_clutter_loops_or_its_own_output(tmp_path):
     assert "7 corrected, 1 " in done.stdout
     assert [line for line in errors_in(done) if "bad.jpg" in line] == errors_in(done)
     lines = [json.loads(line) for line in (tmp_path / "r.jsonl").read_text().splitlines()]
-    assert sorted(line["status"] for line in lines) == ["copied", *["corrected"] * 7, "failed"]
+    assert sorted(line["status"] for line in lines) == ["copied", *["corrected"] * 7, "failed", *["passed over"] * 5]
+    assert "5 passed over (not handled: 3 hidden, 1 .txt, 1 link to a folder)" in done.stdout
     page = (tmp_path / "r.html").read_text()
     assert page.count("<img") == 14
     assert "&lt;b&gt;.jpg" in page
     assert "<b>" not in page
+    assert all(name in page for name in ("notes.txt", "._a.jpg", ".hidden/b.jpg", "@eaDir/c.jpg", "trip/loop"))
     assert "8 up to date" in daylit_command("fix", source, "-o", source / "out", status=1).stdout
 
 
@@ -113,12 +109,6 @@ def test_a_photo_too_large_for_its_share_of_memory_is_done_alone(tmp_path, monke
     batch.Batch(Plan([tmp_path / "in"], None, None), Job(FileSettings(), threads=2), outcomes.append).run()
     assert [outcome.status for outcome in outcomes] == ["corrected"] * 3
     assert outcomes[-1].source.name == "0-large.jpg"
-
-
-def injecting(folder, code):
-    """Return an environment in which every Python process first runs `code`."""
-    (folder / "sitecustomize.py").write_text(code)
-    return {**os.environ, "PYTHONPATH": str(folder)}
 
 
 @posix

@@ -4,9 +4,9 @@ import os
 import signal
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,18 +16,25 @@ from daylit.cli.options import Denoiser, Device, Model, Threads, with_options
 from daylit.cli.output import complain, printable
 from daylit.errors import OptionError, needs_extra
 from daylit.runtime.threads import budget
-from daylit.settings import FileSettings, check_device
+from daylit.settings import Adjustments, FileSettings, check_device
 
 if TYPE_CHECKING:
+    from daylit.correction import Correction
+    from daylit.jobs.outcome import Outcome
     from daylit.jobs.plan import Plan
 
 
 @with_options(FileSettings)
 def fix(
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Photos, RAW files, videos or folders.")],
+    context: typer.Context,
+    inputs: Annotated[
+        list[str], typer.Argument(metavar="INPUT...", help="Photos, RAW files, videos or folders; or - for stdin.")
+    ],
     output: Annotated[
         str | None,
-        typer.Option("--output", "-o", help="A file or a folder. By default, NAME-daylit beside each input."),
+        typer.Option(
+            "--output", "-o", help="A file, a folder, or - for stdout. By default, NAME-daylit beside each input."
+        ),
     ] = None,
     model: Model = None,
     denoiser: Denoiser = None,
@@ -37,6 +44,13 @@ def fix(
     match: Annotated[
         bool, typer.Option("--match", help="Give each folder's photos one exposure and white balance.")
     ] = False,
+    changed_only: Annotated[
+        bool, typer.Option("--changed-only", help="Write no copies of the files that need no change.")
+    ] = False,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Pass over the files and folders that match. May be repeated."),
+    ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace outputs that daylit did not write, or that were edited.")
     ] = False,
@@ -55,49 +69,79 @@ def fix(
 ) -> None:
     """Correct photos and videos. A rerun does only what is missing or stale."""
     from daylit.jobs.batch import Batch
-    from daylit.jobs.outcome import Job, Outcome
+    from daylit.jobs.outcome import Job
     from daylit.jobs.plan import Plan
-    from daylit.jobs.report import is_page, reporting_to, summary_line
+    from daylit.jobs.report import ReportFile, Tally, is_page
 
     if match and correction:
         raise OptionError("--match estimates a correction and --correction gives one; choose one of them")
+    from_stdin = "-" in inputs
+    to_stdout = output == "-" or (from_stdin and output is None)
+    if (from_stdin or to_stdout) and (len(inputs) > 1 or match or ray or changed_only or exclude):
+        raise OptionError("- is for one photo, without --match, --ray, --changed-only or --exclude")
     previews = sum(map(is_page, report or ())) > 0
     job = Job(
-        FileSettings(**options), model, denoiser, budget(threads), overwrite, dry_run, previews, check_device(device)
-    ).checked()
-    given = None
-    if correction:
-        from daylit.correction import Correction
-
-        asked = {
-            name: value for name, value in vars(job.options.adjustments).items() if value != getattr(FileSettings, name)
-        }
-        given = Correction.load(correction).adjust(**asked)
-    into_folder = bool(output and output.endswith(("/", os.sep)))
-    plan = Plan([_place(name) for name in inputs], _place(output) if output else None, job.options.format, into_folder)
-
-    counts: Counter[str] = Counter()
-    started = time.monotonic()
+        FileSettings(**options), model, denoiser, budget(threads), overwrite, dry_run, previews, check_device(device),
+        changed_only,
+    ).checked()  # fmt: skip
+    given = _saved_correction(correction, context, job.options) if correction else None
+    tally, started = Tally(), time.monotonic()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as for Ctrl-C
+
+    def reports_on(*sources: Path | None) -> list[ReportFile]:
+        return [ReportFile(path, [*sources, correction], job) for path in dict.fromkeys(report or ())]
+
+    def tell(outcome: "Outcome", is_one_of_many: bool = False) -> None:
+        outcome = replace(outcome, source=Path("-")) if from_stdin else outcome
+        tally.add(outcome)
+        for file in reports:
+            file.add(outcome)
+        if outcome.status == "failed":
+            complain(f"{outcome.source}: {outcome.note}")
+        elif not (is_one_of_many and outcome.status in ("up to date", "unchanged", "passed over")):
+            print(_line(outcome, dry_run), file=sys.stderr if to_stdout else sys.stdout, flush=True)
+
     with ExitStack() as stack:
-        reports = [stack.enter_context(reporting_to(path)) for path in report or ()]
-        show_progress = stack.enter_context(_progress_bar(plan))
+        if from_stdin or to_stdout:
+            from daylit.jobs import piped
+        if to_stdout:
+            source = None if from_stdin else Path(inputs[0])
+            reports, access = reports_on(source), piped.access_of(source)
+            tell(piped.to_stdout(source, job, given))
+        else:
+            sources = [stack.enter_context(piped.stdin_as_file())] if from_stdin else list(map(_place, inputs))
+            into_folder = bool(output and output.endswith(("/", os.sep)))
+            plan = Plan(sources, _place(output) if output else None, job.options.format, into_folder, exclude or ())
+            reports = reports_on(*map(Path, plan.inputs))
+            with _progress_bar(plan) as show_progress:
 
-        def tell(outcome: Outcome) -> None:
-            counts[outcome.status] += 1
-            show_progress(counts.total())
-            for add in reports:
-                add(outcome)
-            if outcome.status == "failed":
-                complain(f"{outcome.source}: {outcome.note}")
-            elif outcome.status != "up to date" or not plan.trees:
-                tense = "would be " if dry_run and outcome.status != "up to date" else ""
-                print(printable(f"{outcome.source} -> {outcome.destination}: {tense}{outcome.in_words}"), flush=True)
+                def count_and_tell(outcome: "Outcome") -> None:
+                    tell(outcome, bool(plan.trees))
+                    show_progress(tally.counts.total())
 
-        Batch(plan, job, tell, match, given).run(ray, lambda share: show_progress(counts.total() + share))
-    if plan.trees or len(plan.files) > 1:
-        print(f"{'Dry run: ' if dry_run else ''}{summary_line(counts)} in {time.monotonic() - started:.1f} s")
-    raise typer.Exit(1 if counts["failed"] else 0)
+                batch = Batch(plan, job, count_and_tell, match, given)
+                batch.run(ray, lambda share: show_progress(tally.counts.total() + share))
+            access = batch.access
+            if plan.trees or len(plan.files) > 1:
+                print(printable(f"{'Dry run: ' if dry_run else ''}{tally} in {time.monotonic() - started:.1f} s"))
+    for file in reports:
+        file.write(access)
+    raise typer.Exit(1 if tally.counts["failed"] else 0)
+
+
+def _saved_correction(path: Path, context: typer.Context, options: FileSettings) -> "Correction":
+    """Load a correction, and adjust it by the options that were typed, even those with their default values."""
+    from daylit.correction import Correction
+
+    sources = {name: context.get_parameter_source(name) for name in Adjustments.names()}
+    typed = [name for name, source in sources.items() if source and source.name == "COMMANDLINE"]
+    return Correction.load(path).adjust(**{name: getattr(options, name) for name in typed})
+
+
+def _line(outcome: "Outcome", dry_run: bool) -> str:
+    tense = "would be " if dry_run and outcome.status != "up to date" else ""
+    arrow = f" -> {outcome.destination}" if outcome.destination else ""
+    return printable(f"{outcome.source}{arrow}: {tense}{outcome.in_words}")
 
 
 def _place(name: str) -> Path:

@@ -1,26 +1,40 @@
-"""A whole run: every task of a plan that is not done yet, in this process, in workers or on a cluster."""
+"""A whole run: every task of a plan that is not done yet, in this process, in workers or on a cluster.
+
+Workers only draft outputs. This process records each one and gives it its name, so none appears unrecorded.
+"""
 
 import hashlib
 import json
+import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from daylit.errors import FileError
+from daylit.jobs.history.origin import stamp, status_of
+from daylit.jobs.history.output_folder import OutputFolder
+from daylit.jobs.history.record import RecordError
+from daylit.jobs.history.records import Records
 from daylit.jobs.memory import megapixels_in, usable_memory, workers_in
-from daylit.jobs.outcome import Job, Outcome, Progress, Task
+from daylit.jobs.outcome import NOT_HANDLED, Job, Outcome, Progress, Task
 from daylit.jobs.plan import Plan
-from daylit.jobs.record import OutputRecord, stamp
-from daylit.jobs.workers import Crash, in_workers
+from daylit.jobs.workers import Crash, Workers
 from daylit.media.sniff import VIDEO_EXTENSIONS, extension
+from daylit.runtime.access import OPEN
 from daylit.runtime.atomic import sweep
 
 if TYPE_CHECKING:
     from daylit.correction import Correction
+    from daylit.estimation.corrector import ArrayCorrector
 
 Report = Callable[[Outcome], None]
+Results = Iterator[tuple[Task, Any]]
+#: Yields each task that it is given with its outcome.
+Executor = Callable[[Iterable[Task]], Results]
 CRASHED = "its decoder crashed, or ran out of memory"
 
 
@@ -31,6 +45,10 @@ def attempt(job: Job, task: Task, progress: Progress | None = None) -> Outcome:
     return file.attempt(task, job, progress)
 
 
+def _hashed(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:32]
+
+
 class Batch:
     """Runs a plan, and calls `report` with each file's outcome."""
 
@@ -38,61 +56,142 @@ class Batch:
         self, plan: Plan, job: Job, report: Report, match: bool = False, correction: "Correction | None" = None
     ) -> None:
         self.plan, self.job, self.report, self.match, self.correction = plan, job, report, match, correction
-        self._records: dict[Path, OutputRecord] = {}
+        #: What all the sources so far allow, and so a report of them.
+        self.access = OPEN
+        self._records = Records(writable=not job.dry_run)
+        #: The folder of each task that is under way, by its destination.
+        self._folders: dict[Path, OutputFolder] = {}
+        #: Sidecars and movies whose photos are done, so that their names are known.
+        self._ready: deque[Task] = deque()
+        self._is_call = False
 
     def run(self, ray: str | None = None, progress: Progress | None = None) -> None:
         """Do the work, on the Ray cluster at `ray` if given. `progress` follows a lone video."""
-        with ExitStack() as stack:
-            tasks = self._stale(stack)
-            if ray:
-                from daylit.jobs.cluster import on_cluster
+        if ray:
+            from daylit.jobs.cluster import on_cluster
 
-                results = on_cluster(partial(attempt, replace(self.job, threads=1)), tasks, ray)
-            elif len(self.plan.files) == 1 and not self.plan.trees:
-                results = ((task, attempt(self.job, task, progress)) for task in tasks)
-            else:
-                results = self._in_workers(tasks)
-            for task, outcome in stack.enter_context(closing(results)):  # type: ignore[type-var]
-                if isinstance(outcome, Crash):
-                    outcome = Outcome(source=task.source, status="failed", note=CRASHED)
-                self._records.pop(task.destination).add(task, outcome)
-                self.report(outcome)
+            self._run(partial(on_cluster, partial(attempt, replace(self.job, threads=1)), address=ray))
+        elif len(self.plan.files) == 1 and not self.plan.trees:
+            self._run(lambda tasks: ((task, attempt(self.job, task, progress)) for task in tasks))
+        else:
+            self._run(self._in_workers)
 
-    def _stale(self, stack: ExitStack) -> Iterator[Task]:
-        """Report what is up to date or refused, and yield the rest."""
-        open_records: dict[Path | None, OutputRecord] = {}
-        given = hashlib.sha256(json.dumps(self.correction.to_json()).encode()).hexdigest() if self.correction else ""
-        for root, tasks in self.plan:
-            if tasks and root not in open_records:
-                open_records[root] = stack.enter_context(closing(OutputRecord(root, self.job)))
-            if tasks and not self.job.dry_run:
-                for folder in {task.destination.parent for task in tasks}:
-                    sweep(folder)
-            # In a series, each output depends on every input.
-            context = (
-                hashlib.sha256(repr([stamp(task.source) for task in tasks]).encode()).hexdigest()
-                if self.match
-                else given
-            )
-            stale = []
+    def call(self, corrector: "ArrayCorrector") -> None:
+        """Do the work as a function would: in this process, even if it was done before, and raising a failure."""
+        from daylit.jobs.file import run
+
+        self._is_call = True
+        self._run(lambda tasks: ((task, run(task, self.job, corrector)) for task in tasks))
+
+    def _run(self, execute: Executor) -> None:
+        try:
+            with closing(self._records), closing(self._until_done(execute, self._stale())) as results:  # type: ignore[type-var]
+                for task, outcome in results:
+                    outcome = task.failed(CRASHED) if isinstance(outcome, Crash) else outcome
+                    folder = self._folders[task.destination]
+                    self._finish(folder, task, self._committed(folder, task, outcome))
+                    del self._folders[task.destination]
+        finally:
+            for path in {folder.path for folder in self._folders.values()}:
+                sweep(path)
+
+    def _until_done(self, execute: Executor, tasks: Iterable[Task]) -> Results:
+        """Execute the tasks, and the followers that each one's outcome makes ready."""
+
+        def with_followers(tasks: Iterable[Task]) -> Iterator[Task]:
             for task in tasks:
-                task = open_records[root].with_history(task, context)
-                outcome = open_records[root].already(task)
-                if task.refusal and not outcome:
-                    outcome = Outcome(source=task.source, status="failed", note=task.refusal)
-                self.report(outcome) if outcome else stale.append(replace(task, correction=self.correction))
-            if self.match and stale:
+                yield task
+                yield from self._take_ready()
+            yield from self._take_ready()
+
+        yield from execute(with_followers(tasks))
+        while self._ready:
+            yield from execute(with_followers(()))
+
+    def _take_ready(self) -> Iterator[Task]:
+        while self._ready:
+            yield self._ready.popleft()
+
+    def _committed(self, folder: OutputFolder, task: Task, outcome: Outcome) -> Outcome:
+        try:
+            if outcome.origin and not self.job.dry_run:
+                folder.commit(task, outcome, outcome.origin)
+        except FileError as error:
+            if self._is_call or isinstance(error, RecordError):
+                raise
+            return task.failed(error)
+        finally:
+            if outcome.draft:
+                outcome.draft.discard()
+        return replace(outcome, draft=None)
+
+    def _stale(self) -> Iterator[Task]:
+        """Report what is up to date, passed over or refused, and yield the rest."""
+        given = json.dumps(self.correction.to_json()) if self.correction else ""
+        fingerprint, tops = _hashed(self.job.fingerprint() + given), {mirror: top for top, mirror in self.plan.trees}
+        for root, listed in self.plan:
+            tasks = []
+            for task in listed:
+                self.access &= task.access
+                if task.role == "other":
+                    self.report(Outcome(source=task.source, status="passed over", note=NOT_HANDLED + task.refusal))
+                elif task.role == "unreadable":
+                    self.report(task.failed(task.refusal))
+                else:
+                    tasks.append(task)
+            if not tasks:
+                continue
+            if root:
+                self._records.add_root(root, tops[root])
+            folder = OutputFolder(tasks, self._records, self.job, self.plan.is_input)
+            if not self.job.dry_run:
+                sweep(folder.path)
+            series = [task for task in tasks if task.role == "picture"] if self.match else []
+            # In a series, each output depends on every input.
+            recipe = _hashed(
+                fingerprint + repr([(found := status_of(task.source)) and stamp(found) for task in series])
+            )
+            for task in folder.place(task for task in tasks if not task.leader):
+                self._consider(folder, replace(task, correction=self.correction), recipe, self.job.changed_only)
+            if self.match and self._ready:
                 from daylit.jobs.matching import matched
 
-                stale = matched(tasks, stale, self.job, self._workers())  # type: ignore[assignment]
-            for task in stale:
-                self._records[task.destination] = open_records[root]
-                yield task
+                yield from matched(series, list(self._take_ready()), self.job, self._workers())
+            yield from self._take_ready()
+
+    def _consider(self, folder: OutputFolder, task: Task, recipe: str, skips_copy: bool) -> None:
+        """Make a placed task ready, or finish it if there is nothing to do."""
+        self.access &= folder.access(task)
+        # An earlier output is kept true, even if it then becomes a copy.
+        skips_copy = skips_copy and not folder.has_output(task)
+        task = replace(task, recipe=_hashed(f"{recipe} {extension(task.destination.name)}"), skips_copy=skips_copy)
+        if not self._is_call and (outcome := folder.already(task)):
+            self._finish(folder, task, outcome)
+        elif task.refusal and self._is_call:
+            raise FileError(task.source, task.refusal)
+        elif task.refusal:
+            self._finish(folder, task, task.failed(task.refusal))
+        else:
+            self._folders[task.destination] = folder
+            self._ready.append(task)
+
+    def _finish(self, folder: OutputFolder, task: Task, outcome: Outcome) -> None:
+        """Report an outcome, and send the task's sidecars and movie after its output."""
+        self.report(outcome)
+        for follower in folder.followers.get(task.source, ()):
+            is_sidecar, output = follower.role == "sidecar", outcome.destination
+            if is_sidecar and outcome.status == "failed":
+                self.report(Outcome(source=follower.source, status="skipped", note="a sidecar of a file that failed"))
+            elif placed := folder.place_follower(follower, (output or task.fallback).name):
+                still = task if output and not is_sidecar else None
+                recipe = f"{task.recipe} {placed.is_developed} {still and folder.source_stamp(still)}"
+                skips_copy = self.job.changed_only and not (is_sidecar and output)
+                self._consider(folder, replace(placed, still=still, correction=self.correction), recipe, skips_copy)
 
     def _workers(self) -> int:
         return min(self.job.threads, workers_in(usable_memory()))
 
-    def _in_workers(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Any]]:
+    def _in_workers(self, tasks: Iterable[Task]) -> Results:
         """Share the cores and the memory out evenly. What needs more than its share goes last, alone."""
         count, limit = self._workers(), self.job.options.max_megapixels
         share = limit if count == 1 else min(limit, megapixels_in(usable_memory() / count))
@@ -101,16 +200,18 @@ class Batch:
         )
         large: list[Task] = []
 
-        def photos() -> Iterator[Task]:
+        def small(tasks: Iterable[Task]) -> Iterator[Task]:
             for task in tasks:
-                if task.role == "picture" and extension(task.source.name) in VIDEO_EXTENSIONS:
+                if extension(task.source.name) in VIDEO_EXTENSIONS:
                     large.append(task)
                 else:
                     yield task
 
-        for task, outcome in in_workers(partial(attempt, shared), photos(), count):
-            if isinstance(outcome, Outcome) and outcome.megapixels and share < limit:
-                large.append(task)
-            else:
-                yield task, outcome
-        yield from in_workers(partial(attempt, self.job), large, 1)
+        with closing(Workers(partial(attempt, shared), count)) as workers:
+            for task, outcome in self._until_done(lambda tasks: workers.map(small(tasks)), tasks):
+                if isinstance(outcome, Outcome) and outcome.megapixels and share < limit:
+                    large.append(task)
+                else:
+                    yield task, outcome
+        with closing(Workers(partial(attempt, self.job), 1)) as worker:
+            yield from self._until_done(worker.map, large)

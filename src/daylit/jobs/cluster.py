@@ -9,7 +9,7 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from daylit.errors import DaylitError, needs_extra
+from daylit.errors import DaylitError, FileError, needs_extra
 from daylit.jobs.outcome import Outcome, Task
 from daylit.jobs.workers import Workers
 
@@ -21,7 +21,7 @@ FILES_PER_WAVE = 100_000
 
 def _absolute(task: Task) -> Task:
     paths = {name: getattr(task, name).absolute() for name in ("source", "destination", "fallback")}
-    return replace(task, **paths)
+    return replace(task, **paths, still=task.still and _absolute(task.still))
 
 
 @cache
@@ -32,6 +32,13 @@ def _helper(work: bytes) -> Workers:
 def _isolated(work: Callable[[Task], Outcome], task: Task) -> Any:
     """Run a task in a child that this Ray worker keeps. Ray would retry a file that crashes its decoder for ever."""
     [(_, outcome)] = _helper(pickle.dumps(work)).map([task])
+    if isinstance(outcome, Outcome) and outcome.draft:
+        # Ray may lose this result, and another machine may see the draft late, so it is published from here.
+        try:
+            outcome.draft.publish()
+        except FileError as error:
+            return task.failed(error)
+        return replace(outcome, draft=None)
     return outcome
 
 

@@ -1,16 +1,26 @@
 """What is to be done to one file, and what came of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from daylit import __version__
+from daylit.errors import DaylitError, FileError, as_file_error
+from daylit.jobs.history.origin import Origin
+from daylit.runtime import DIGEST_LENGTH, WEIGHTS
+from daylit.runtime.access import OPEN, Access
+from daylit.runtime.atomic import Draft, Permit
 from daylit.settings import FileSettings
 
 if TYPE_CHECKING:
     from daylit.correction import Correction
 
-Status = Literal["corrected", "converted", "copied", "up to date", "skipped", "failed"]
+Status = Literal["corrected", "converted", "copied", "unchanged", "up to date", "skipped", "passed over", "failed"]
+#: A `companion` is a movie with a photo's name, which may be its Live Photo's. An `other` file is passed over.
+Role = Literal["picture", "sidecar", "companion", "other", "unreadable"]
+#: How the note of a file that was passed over begins. Its type follows.
+NOT_HANDLED = "not handled: "
 #: Is told the share of a video that is done.
 Progress = Callable[[float], None]
 
@@ -28,6 +38,19 @@ class Job:
     #: Whether outcomes carry before and after thumbnails.
     previews: bool = False
     device: str = "cpu"
+    #: Whether a file that needs no change is left out of the output.
+    changed_only: bool = False
+
+    def fingerprint(self) -> str:
+        """Stand for everything besides the input that decides an output: the release, the options and the models."""
+        options = {**asdict(self.options), "max_megapixels": None}
+        digests = []
+        for path in (*sorted(WEIGHTS.glob("*.onnx")), self.model, self.denoiser, self.options.white_balance):
+            if isinstance(path, Path):
+                with as_file_error(path), path.open("rb") as file:
+                    file.seek(max(path.stat().st_size - DIGEST_LENGTH, 0))
+                    digests.append(file.read())
+        return repr((__version__, options, digests, self.device))
 
     def checked(self) -> "Job":
         """Refuse a bad model file once, and not for every photo. Make paths hold in any working folder."""
@@ -50,16 +73,39 @@ class Task:
     destination: Path
     #: Where the file goes if it cannot be converted, and so keeps its own extension.
     fallback: Path
-    #: A `sidecar` is copied. So is a `companion` movie, if it is a Live Photo's.
-    role: Literal["picture", "sidecar", "companion"] = "picture"
+    #: The names that the two would have if no other source wanted them too.
+    wanted: tuple[str, str] = ("", "")
+    role: Role = "picture"
     #: Why it will not be done, if that is known from its name.
     refusal: str = ""
-    #: The SHA-256 of what daylit last wrote there, which it may therefore replace.
-    last_written: str = ""
+    #: Whether the user chose the output's name, which is then never changed.
+    is_named: bool = False
+    #: The photo or video that a sidecar or a companion goes with.
+    leader: Path | None = None
+    #: Whether a sidecar is a RAW file's, and goes beside a picture that needs no developing.
+    is_developed: bool = False
+    #: The task of a companion's photo, if that has an output.
+    still: "Task | None" = None
+    #: How many of the folders above the destination mirror those above the source, and what those allow.
+    depth: int = 0
+    access: Access = OPEN
+    #: What may be replaced at the destination, and at the fallback.
+    permits: tuple[Permit, Permit] = (Permit(), Permit())
+    #: Whether nothing is written where the output would be a copy.
+    skips_copy: bool = False
     #: Used in place of an estimate, for a series or a saved correction.
     correction: "Correction | None" = None
     #: Stands for everything that decides the output.
     recipe: str = ""
+
+    def permit_for(self, place: Path) -> Permit:
+        """Return the permit for the destination or the fallback."""
+        return self.permits[place != self.destination]
+
+    def failed(self, why: DaylitError | str) -> "Outcome":
+        """Return the outcome of a failure."""
+        is_own = isinstance(why, FileError) and why.path == str(self.source)
+        return Outcome(source=self.source, status="failed", note=why.cause if is_own else str(why))  # type: ignore[union-attr]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +116,7 @@ class Outcome:
     ----------
     status
         "corrected", "converted" (to another format, with no visible change) or "copied". A run of the command
-        also has "up to date", "skipped" and "failed".
+        also has "unchanged", "up to date", "skipped", "passed over" and "failed".
     note
         Why it was copied or failed, or what was left out.
     change
@@ -100,6 +146,10 @@ class Outcome:
     correction: "Correction | None" = field(default=None, repr=False)
     #: The SHA-256 of what was written.
     digest: str = field(default="", repr=False)
+    #: What the source held.
+    origin: Origin | None = field(default=None, repr=False)
+    #: The written file, until it has been recorded and given its name.
+    draft: Draft | None = field(default=None, repr=False)
     #: Small JPEGs of the picture before and after, for a report.
     previews: tuple[bytes, ...] = field(default=(), repr=False)
     #: The picture's megapixels, if it was refused for having too many.

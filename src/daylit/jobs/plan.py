@@ -3,166 +3,200 @@
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from daylit.errors import OptionError
-from daylit.jobs.outcome import Task
-from daylit.jobs.output_names import SUFFIX, beside, converted_name, unique
+from daylit.jobs.history.origin import joined, real_name, status_of
+from daylit.jobs.outcome import Role, Task
+from daylit.jobs.output_names import SUFFIX, beside, converted_name, shortened, unique
+from daylit.jobs.sidecars import MOVIES, SIDECARS, belongs_to, follower_names, following, is_sidecar
+from daylit.jobs.tree import EXCLUDED, Folder, is_excluded, walk
 from daylit.media.sniff import HEAD, RAW_EXTENSIONS, VIDEO_EXTENSIONS, extension, is_live_photo_movie, sniff
+from daylit.runtime.atomic import IS_INPUT
 from daylit.settings import PHOTO_FORMATS
 
-SIDECARS = ("xmp", "aae")
 PHOTO_EXTENSIONS = {*PHOTO_FORMATS, *RAW_EXTENSIONS, "gif"}
-#: Folders that systems and file servers keep for themselves. Names that start with a dot are skipped too.
-CLUTTER = {"@eadir", "__macosx", "$recycle.bin", "system volume information", "#recycle"}
 
 
 class Plan:
-    """The tasks of a run, listed one folder at a time so that memory stays flat."""
+    """The tasks of a run, listed one folder at a time so that memory stays flat.
+
+    Their names are those for an empty output folder. `history.output_folder` fits them to what is there.
+    """
 
     def __init__(
-        self, inputs: Sequence[Path], output: Path | None, format: str | None, into_folder: bool = False
-    ) -> None:
+        self, inputs: Sequence[Path], output: Path | None, format: str | None, into_folder: bool = False,
+        exclude: Sequence[str] = (),
+    ) -> None:  # fmt: skip
         inputs = list(dict.fromkeys(inputs))
-        self.format = format
-        self.files = [path for path in inputs if not path.is_dir()]
-        folders = [path for path in inputs if path.is_dir()]
+        self.format, self.output, self._exclude = format, output, exclude
+        is_folder = {path: _is(stat.S_ISDIR, path) for path in inputs}
+        self.files = [path for path in inputs if not is_folder[path]]
         self.named_output = None
-        if output and not (into_folder or output.is_dir()):
+        if output and not (into_folder or _is(stat.S_ISDIR, output)):
             if len(self.files) == len(inputs) == 1:
-                self.named_output = output if output.suffix or output.exists() else None
-            elif output.exists() or extension(output.name) in PHOTO_EXTENSIONS:
+                self.named_output = output if output.suffix or status_of(output) else None
+            elif status_of(output) or extension(output.name) in PHOTO_EXTENSIONS:
                 raise OptionError(f"{output}: with a folder or several files as input, the output must be a folder")
-        self.output = output
         #: Each input folder, and the folder that mirrors it.
         self.trees: list[tuple[Path, Path]] = []
         taken: set[str] = set()
-        for folder in folders:
+        for folder in filter(is_folder.get, inputs):
             whole = folder.resolve() if folder.name in ("", "..") else folder
             if output is None:
-                mirror = whole.with_name(whole.name + SUFFIX)
+                mirror = whole.parent / shortened(whole.name, SUFFIX)
             else:
                 mirror = output if len(inputs) == 1 else output / unique(whole.name, whole.name, taken)
-            if mirror.resolve() == folder.resolve():
+            if real_name(mirror) == real_name(folder):
                 raise OptionError(f"{mirror}: is the input folder, and an input is never replaced")
             self.trees.append((folder, mirror))
-        self._inputs = {_real(path) for path in self.files}
-        self._roots = [_real(folder) + os.sep for folder in folders]
-        self._outputs = {_real(path) for path in (output, *(mirror for _, mirror in self.trees)) if path}
+        self._outputs = {real_name(path) for path in (output, *(mirror for _, mirror in self.trees)) if path}
+        self._loose = list(self._loose_tasks())
+        #: The real names of the files and folders that are read. Links are followed before anything is written.
+        self.inputs = {real_name(path) for path in (*inputs, *(task.source for task in self._loose))}
+        for top, _ in self.trees:
+            for found in walk(top, self._outputs, exclude) if isinstance(top, Path) else ():
+                self.inputs.update(found.entered, map(real_name, found.links))
 
     def __iter__(self) -> Iterator[tuple[Path | None, list[Task]]]:
-        """Yield the tasks of each folder, with the root of their mirror. Loose files come first, with None."""
-        if self.files:
-            yield (None, [self._guarded(task, _real(task.destination), _real(task.fallback)) for task in self._loose()])
-        for folder, mirror in self.trees:
-            for tasks in self._walk(folder, mirror, (_real(folder),)):
-                yield mirror, tasks
+        """Yield the tasks of each output folder, with the root of their mirror. Loose files come first, with None."""
+        by_folder: dict[str, list[Task]] = defaultdict(list)
+        for task in self._loose:
+            by_folder[real_name(task.destination.parent)].append(task)
+        for tasks in by_folder.values():
+            yield None, self._guarded(tasks)
+        for top, mirror in self.trees:
+            for folder in walk(top, self._outputs, self._exclude):
+                if tasks := list(self._mirrored(folder, mirror.joinpath(*folder.parts))):
+                    depth = len(folder.parts) + 1
+                    yield mirror, self._guarded([replace(task, access=folder.access, depth=depth) for task in tasks])
 
-    def _guarded(self, task: Task, *targets: str) -> Task:
-        for target in targets:
-            roots = [root for root in self._roots if target.startswith(root)]
-            within_output = any(
-                out.startswith(root) and target.startswith(out + os.sep) for root in roots for out in self._outputs
-            )
-            if target in self._inputs or (roots and not within_output):
-                return replace(
-                    task, refusal=f"its output {task.destination} is an input, and an input is never replaced"
-                )
-        return task
+    def is_input(self, real: str) -> bool:
+        """Tell whether a real name is an input, or lies in an input folder and not in an output folder within that."""
+        place, below = real, ""
+        while place != below and place not in self.inputs and (place == real or place not in self._outputs):
+            below, place = place, os.path.dirname(place)  # noqa: PTH120 (it may be an address in object storage)
+        return place in self.inputs
 
-    def _loose(self) -> Iterator[Task]:
-        taken: dict[str, set[str]] = defaultdict(set)
-        done: set[Path] = set()
-        # Photos go before their companions, and those that keep their names before those that must find one.
-        for source in sorted(
-            self.files,
-            key=lambda path: (
-                extension(path.name) not in PHOTO_EXTENSIONS,
-                converted_name(path.name, self.format) != path.name,
-            ),
-        ):
-            if source in done:
-                continue
-            if self.named_output:
-                task = Task(source, self.named_output, self.named_output.with_suffix(source.suffix))
-            else:
-                folder, own = self.output or source.parent, source.name if self.output else beside(source.name)
-                task = _claim(source, folder, own, self.format, taken[str(folder)])
-            yield task
-            if extension(source.name) in (*SIDECARS, "") or not source.is_file():
-                continue
-            names = [
-                f"{base}.{case(kind)}"
-                for base in (source.name, source.stem)
-                for kind in (*SIDECARS, "mov")
-                for case in (str.lower, str.upper)
-            ]
-            for other in {
-                path.stat().st_ino or path: path for name in names if (path := source.with_name(name)).is_file()
-            }.values():
-                is_sidecar = extension(other.name) in SIDECARS
-                if other not in done and (
-                    is_sidecar or (extension(source.name) in PHOTO_EXTENSIONS and is_live_photo_movie(other))
-                ):
-                    done.add(other)
-                    yield _following(other, task, taken[str(task.destination.parent)])
-
-    def _walk(self, folder: Path, mirror: Path, ancestors: tuple[str, ...]) -> Iterator[list[Task]]:
-        files, subfolders, refused = [], [], []
-        try:
-            entries = sorted(folder.iterdir(), key=lambda path: path.name)
-        except OSError as error:
-            entries, refused = [], [Task(folder, mirror, mirror, refusal=str(error.strerror).lower())]
-        for path in entries:
-            if path.name.startswith(".") or path.name.lower() in CLUTTER:
-                continue
-            try:
-                mode = path.stat().st_mode
-            except OSError:  # a broken link, which is reported if its name is a photo's
-                mode = stat.S_IFREG * (extension(path.name) in PHOTO_EXTENSIONS)
-            if stat.S_ISDIR(mode):
-                subfolders.append(path)
-            elif stat.S_ISREG(mode) and _is_wanted(path):
-                files.append(path)
-        real_mirror = _real(mirror)
-        self._inputs |= {_real(path) for path in files if path.is_symlink()}
-        yield refused + [
-            self._guarded(task, *{f"{real_mirror}{os.sep}{path.name}" for path in (task.destination, task.fallback)})
-            for task in self._mirrored(files, mirror, {path.name.casefold() for path in subfolders})
+    def _guarded(self, tasks: list[Task]) -> list[Task]:
+        folder = real_name(tasks[0].destination.parent)
+        return [
+            replace(task, refusal=f"its output {task.destination} {IS_INPUT}")
+            if not (task.refusal or task.leader) and self.is_input(joined(folder, task.destination.name))
+            else task
+            for task in tasks
         ]
-        for path in subfolders:
-            real = _real(path)
-            # A link to a folder of this tree would repeat it, and a link to one above would loop.
-            repeats = path.is_symlink() and any(
-                f"{real}{os.sep}".startswith(above + os.sep) or above.startswith(real.rstrip(os.sep) + os.sep)
-                for above in ancestors
-            )
-            if not repeats and real not in self._outputs:
-                yield from self._walk(path, mirror / path.name, (*ancestors, real))
 
-    def _mirrored(self, files: list[Path], mirror: Path, taken: set[str]) -> list[Task]:
-        taken |= {path.name.casefold() for path in files}
-        owners: dict[str, Task] = {}
-        tasks = []
-        for path in sorted(files, key=lambda path: extension(path.name) in (*SIDECARS, "mov")):
-            own, owner = extension(path.name), owners.get(path.stem.casefold())
-            if owner and (own in SIDECARS or (own == "mov" and extension(owner.source.name) in PHOTO_EXTENSIONS)):
-                taken.discard(path.name.casefold())
-                tasks.append(_following(path, owner, taken))
-                continue
-            name = converted_name(path.name, None if own in SIDECARS else self.format)
-            name = name if name == path.name else unique(name, path.name, taken)
-            tasks.append(Task(path, mirror / name, mirror / path.name, "sidecar" if own in SIDECARS else "picture"))
-            owners[path.name.casefold()] = tasks[-1]
-            if Path(name).stem == path.stem or path.stem.casefold() not in owners:
-                owners[path.stem.casefold()] = tasks[-1]
-        return tasks
+    def _loose_tasks(self) -> Iterator[Task]:
+        leaders = _leaders(self.files, _found_beside)
+        excluded = {path: EXCLUDED for path in (*self.files, *leaders) if self._is_excluded(path)}
+        taken: dict[str, set[str]] = defaultdict(set)
+
+        def own_task(source: Path) -> Task:
+            if self.named_output:
+                fallback = self.named_output.with_name(shortened(self.named_output.stem, source.suffix))
+                names = self.named_output.name, fallback.name
+                return Task(source, self.named_output, fallback, names, _role(source), is_named=True)
+            folder, own = self.output or source.parent, source.name if self.output else beside(source.name)
+            wanted, names_there = converted_name(own, self._format_of(source)), taken[real_name(folder)]
+            name = unique(wanted, source.name, names_there)
+            kept = name if wanted == own else unique(own, own, names_there)
+            return Task(source, folder / name, folder / kept, (wanted, own), _role(source))
+
+        # Those that keep their names go before those that must find one.
+        files = sorted(self.files, key=lambda path: converted_name(path.name, self.format) != path.name)
+        yield from _with_followers(files, leaders, own_task, excluded, Path())
+
+    def _is_excluded(self, path: Path) -> bool:
+        return is_excluded(path.name, self._exclude) or path.as_posix() in self._exclude
+
+    def _format_of(self, path: Path) -> str | None:
+        return None if is_sidecar(path.name) else self.format
+
+    def _mirrored(self, folder: Folder, mirror: Path) -> Iterator[Task]:
+        if folder.error:
+            role: Role = "other" if folder.reason else "unreadable"
+            yield Task(folder.path, mirror, mirror, ("", ""), role, folder.reason or folder.error)
+        passed_over = dict(folder.passed_over)
+        by_name = {path.name.casefold(): path for path in (*passed_over, *folder.files)}
+        taken = {*by_name, *(subfolder.path.name.casefold() for subfolder in folder.subfolders)}
+        has_json = any(extension(name) == "json" for name in by_name)
+
+        def found_here(path: Path, is_photo: bool) -> Iterator[Path]:
+            names = dict.fromkeys(name.casefold() for name in follower_names(path.name, is_photo, has_json))
+            return (by_name[name] for name in names if name in by_name)
+
+        def own_task(path: Path) -> Task:
+            wanted = converted_name(path.name, self._format_of(path))
+            name = wanted if wanted == path.name else unique(wanted, path.name, taken)
+            return Task(path, mirror / name, mirror / path.name, (wanted, path.name), _role(path))
+
+        files = list(filter(_is_wanted, folder.files))
+        leaders = _leaders([*files, *(path for path, why in passed_over.items() if why == EXCLUDED)], found_here)
+        for path in set(folder.files) - {*files, *leaders}:
+            passed_over[path] = f".{extension(path.name)}" if extension(path.name) else "no extension"
+        yield from _with_followers(files, leaders, own_task, passed_over, mirror)
 
 
-def _real(path: Path) -> str:
-    return os.path.realpath(path) if isinstance(path, Path) else str(path).rstrip("/")
+def _leaders(files: Iterable[Path], found: Callable[[Path, bool], Iterable[Path]]) -> dict[Path, list[Path]]:
+    """Return the sidecars and movies that are `found` for these files, each with those that it goes with."""
+    leaders: dict[Path, list[Path]] = defaultdict(list)
+    waiting = sorted(files, key=lambda path: extension(path.name) in MOVIES)
+    seen = set(waiting)
+    for path in waiting:
+        if not is_sidecar(path.name):
+            for other in found(path, extension(path.name) in PHOTO_EXTENSIONS):
+                # A movie goes with one still, and a sidecar that it shares with the still goes with that.
+                if other in leaders and (extension(other.name) in MOVIES or path in leaders):
+                    continue
+                if belongs_to(other, path.name):
+                    leaders[other].append(path)
+                    waiting += [other] * (other not in seen)
+                    seen.add(other)
+    return dict(leaders)
+
+
+def _with_followers(
+    files: list[Path], leaders: dict[Path, list[Path]], own_task: Callable[[Path], Task], passed_over: dict[Path, str],
+    mirror: Path,
+) -> Iterator[Task]:  # fmt: skip
+    """Yield a task for each file, for each follower of one, and for each file that is passed over."""
+    tasks = {path: own_task(path) for path in files if path not in leaders and path not in passed_over}
+    yield from tasks.values()
+    for path in sorted(leaders, key=lambda path: is_sidecar(path.name)):
+        present = [tasks[leader] for leader in leaders[path] if leader in tasks and path not in passed_over]
+        is_developed = any(extension(leader.name) in RAW_EXTENSIONS for leader in leaders[path])
+        for leader in present:
+            role: Role = "sidecar" if is_sidecar(path.name) else "companion"
+            follower = replace(leader, source=path, role=role, leader=leader.source, is_developed=is_developed)
+            tasks[path] = following(follower, leader.destination)
+            yield tasks[path]
+        if not present:
+            passed_over.setdefault(path, EXCLUDED)
+    for path, reason in sorted(passed_over.items()):
+        yield Task(path, mirror / path.name, mirror / path.name, (path.name, path.name), "other", reason)
+
+
+def _found_beside(path: Path, is_photo: bool) -> Iterable[Path]:
+    """Look for a loose file's followers by name, since its folder may be too large to list."""
+    found: dict[object, Path] = {}
+    for name in dict.fromkeys(follower_names(path.name, is_photo)) if _is(stat.S_ISREG, path) else ():
+        with suppress(OSError):
+            status = (other := path.with_name(name)).stat()
+            if stat.S_ISREG(status.st_mode) and (is_sidecar(name) or is_live_photo_movie(other)):
+                found.setdefault((status.st_ino, name.casefold()) if status.st_ino else name, other)
+    return found.values()
+
+
+def _is(test: Callable[[int], bool], path: Path) -> bool:
+    return bool((status := status_of(path)) and test(status.st_mode))
+
+
+def _role(path: Path) -> Role:
+    return "sidecar" if extension(path.name) in SIDECARS else "picture"
 
 
 def _is_wanted(path: Path) -> bool:
@@ -173,16 +207,3 @@ def _is_wanted(path: Path) -> bool:
             return sniff(file.read(HEAD)) is not None
     except OSError:
         return False
-
-
-def _claim(source: Path, folder: Path, own: str, format: str | None, taken: set[str]) -> Task:
-    name = unique(converted_name(own, format), source.name, taken)
-    fallback = name if converted_name(own, format) == own else unique(own, own, taken)
-    return Task(source, folder / name, folder / fallback)
-
-
-def _following(other: Path, photo: Task, taken: set[str]) -> Task:
-    """Name a sidecar or a movie after its photo's output, in the same style as before."""
-    base = photo.destination.name if other.stem.casefold() == photo.source.name.casefold() else photo.destination.stem
-    destination = photo.destination.with_name(unique(base + other.suffix, other.name, taken))
-    return Task(other, destination, destination, "sidecar" if extension(other.name) in SIDECARS else "companion")

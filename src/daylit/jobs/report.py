@@ -1,20 +1,29 @@
-"""Reports of a run: JSON Lines for programs, and an HTML page of the largest changes for people."""
+"""Reports of a run: a line that sums it up, JSON Lines for programs, and an HTML page of the largest changes."""
 
 import base64
 import heapq
 import html
 import json
+import shutil
+import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
-from daylit.errors import OptionError
-from daylit.jobs.outcome import Outcome
-from daylit.runtime.atomic import replacing, write_bytes
+from daylit.errors import DaylitError, OptionError, as_file_error
+from daylit.jobs.memory import usable_memory, workers_in
+from daylit.jobs.outcome import NOT_HANDLED, Job, Outcome
+from daylit.jobs.workers import in_workers
+from daylit.runtime.access import Access
+from daylit.runtime.own_file import Kind, OwnFile
 
-#: The page shows this many pairs of pictures, and lists as many other files, so that it stays quick to open.
+#: The page shows this many pairs of pictures, and lists as many other files that were done, so that it opens quickly.
 MOST_SHOWN = 500
+#: Lines wait in memory up to this many bytes, and then in a file without a name.
+IN_MEMORY = 2**22
 _STYLE = (
     "body{font:15px system-ui;background:#1b1b1d;color:#e8e8e8;margin:2rem}"
     "figure{display:inline-block;margin:0 1.5rem 1.5rem 0}"
@@ -22,13 +31,33 @@ _STYLE = (
 )
 
 
-def summary_line(counts: Counter[str]) -> str:
-    """Say how many files had each outcome.
+class Tally:
+    """How many files had each outcome, and of what types those were that were passed over.
 
-    >>> summary_line(Counter(corrected=2, failed=1))
-    '2 corrected, 1 failed'
+    >>> tally = Tally()
+    >>> for status, note in [("corrected", ""), ("corrected", ""), ("passed over", NOT_HANDLED + ".psd")]:
+    ...     tally.add(Outcome(status=status, note=note))
+    >>> print(tally)
+    2 corrected, 1 passed over (not handled: 1 .psd)
     """
-    return ", ".join(f"{count} {status}" for status, count in counts.most_common()) or "no photos or videos found"
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self._types: Counter[str] = Counter()
+
+    def add(self, outcome: Outcome) -> None:
+        """Count one file."""
+        self.counts[outcome.status] += 1
+        if outcome.status == "passed over":
+            self._types[outcome.note.removeprefix(NOT_HANDLED)] += 1
+
+    def __str__(self) -> str:
+        parts = [f"{count} {status}" for status, count in self.counts.most_common() if status != "passed over"]
+        parts = parts or ["no photos or videos found"]
+        if self._types:
+            types = ", ".join(f"{count} {name}" for name, count in self._types.most_common())
+            parts.append(f"{self._types.total()} passed over ({NOT_HANDLED}{types})")
+        return ", ".join(parts)
 
 
 def is_page(path: Path) -> bool:
@@ -38,52 +67,94 @@ def is_page(path: Path) -> bool:
     return path.suffix.lower().startswith(".htm")
 
 
-@contextmanager
-def reporting_to(path: Path) -> Iterator[Callable[[Outcome], object]]:
-    """Yield the function that adds an outcome. The file appears when the run has ended."""
-    if is_page(path):
-        page = _Page()
-        yield page.add
-        write_bytes(path, page.text().encode(errors="replace"))
-    else:
-        with replacing(path) as temporary, temporary.open("w", encoding="ascii") as file:
-            yield lambda outcome: file.write(json.dumps(outcome.to_json()) + "\n")
+class ReportFile:
+    """A report of `job` on `inputs`. Making one refuses a place that may not be written, before the run."""
+
+    def __init__(self, path: Path, inputs: Sequence[Path | None], job: Job) -> None:
+        self._file = OwnFile(path, Kind.REPORT, inputs, job.overwrite)
+        self._file.check()
+        self._contents = _Page(job) if is_page(path) else _Lines()
+
+    def add(self, outcome: Outcome) -> None:
+        """Take in one file's outcome."""
+        with as_file_error(self._file.path):
+            self._contents.add(outcome)
+
+    def write(self, access: Access) -> None:
+        """Write the report, no more readable than `access`."""
+        with self._file.writing(access) as temporary, temporary.open("wb") as file:
+            self._contents.write(file)
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self.lines = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
+
+    def add(self, outcome: Outcome) -> None:
+        self.lines.write(json.dumps(outcome.to_json()).encode() + b"\n")
+
+    def write(self, file: BinaryIO) -> None:
+        with self.lines:
+            self.lines.seek(0)
+            shutil.copyfileobj(self.lines, file)
 
 
 class _Page:
-    def __init__(self) -> None:
-        self.counts: Counter[str] = Counter()
+    def __init__(self, job: Job) -> None:
+        self.job, self.tally = job, Tally()
         self.largest: list[tuple[float, int, Outcome]] = []
-        self.failed: list[Outcome] = []
-        self.others: list[Outcome] = []
+        self.lists: dict[str, list[str]] = {"failed": [], "passed over": [], "others": []}
 
     def add(self, outcome: Outcome) -> None:
-        self.counts[outcome.status] += 1
-        if outcome.previews:
+        self.tally.add(outcome)
+        if outcome.previews or (outcome.status == "up to date" and outcome.format):
             push = heapq.heappush if len(self.largest) < MOST_SHOWN else heapq.heappushpop
-            push(self.largest, (outcome.change, -self.counts.total(), outcome))
-        elif outcome.status == "failed":
-            self.failed.append(outcome)
-        elif len(self.others) < MOST_SHOWN:
-            self.others.append(outcome)
+            push(self.largest, (outcome.change, -self.tally.counts.total(), outcome))
+        elif outcome.status in self.lists:
+            self.lists[outcome.status].append(_line(outcome))
+        elif len(self.lists["others"]) < MOST_SHOWN:
+            self.lists["others"].append(_line(outcome))
 
-    def text(self) -> str:
-        figures = [
-            "<figure>"
-            + "".join(
-                f'<img alt="{side}" loading="lazy" src="data:image/jpeg;base64,{base64.b64encode(picture).decode()}">'
-                for side, picture in zip(("before", "after"), outcome.previews, strict=True)
-            )
-            + f"<figcaption>{_line(outcome)} ({change:.1f} levels)</figcaption></figure>"
-            for change, _, outcome in sorted(self.largest, reverse=True)
-        ]
-        failed, others = (
-            "".join(f"<li>{_line(outcome)}</li>" for outcome in kind) for kind in (self.failed, self.others)
+    def write(self, file: BinaryIO) -> None:
+        shown = [outcome for *_, outcome in sorted(self.largest, reverse=True)]
+        count, earlier = min(self.job.threads, workers_in(usable_memory())), [one for one in shown if not one.previews]
+        drawn = in_workers(partial(_earlier_previews, replace(self.job, threads=1)), earlier, count)
+        found = {outcome.destination: pair for outcome, pair in drawn if isinstance(pair, tuple)}
+        figures = "".join(_figure(one, one.previews or found.get(one.destination, ())) for one in shown)
+        failed, passed_over, others = (
+            f"<h2>{title.capitalize()}</h2><ul>{''.join(f'<li>{line}</li>' for line in lines)}</ul>" if lines else ""
+            for title, lines in self.lists.items()
         )
-        return (
+        page = (
             f'<!doctype html><html lang="en"><meta charset="utf-8"><title>daylit report</title><style>{_STYLE}</style>'
-            f"<h1>{summary_line(self.counts)}</h1><ul>{failed}</ul>{''.join(figures)}<ul>{others}</ul></html>\n"
+            f"<h1>{html.escape(str(self.tally))}</h1>{failed}{figures}{passed_over}{others}</html>\n"
         )
+        file.write(page.encode(errors="replace"))
+
+
+def _earlier_previews(job: Job, outcome: Outcome) -> tuple[bytes, ...]:
+    """Draw a photo that an earlier run corrected, from its source and its output."""
+    from daylit.jobs.file import corrector_for
+    from daylit.jobs.fix_photo import PREVIEW, open_photo
+    from daylit.media.previews import as_jpeg, shown
+    from daylit.rendering.bands import Rendering
+
+    def preview(path: Path) -> bytes:
+        photo = open_photo(path.read_bytes(), path.name, corrector_for(job), job.options).photo
+        return as_jpeg(shown(photo, Rendering(photo.pixels), PREVIEW), 80)
+
+    try:
+        return tuple(map(preview, filter(None, (outcome.source, outcome.destination))))
+    except (DaylitError, OSError):  # it is listed without pictures
+        return ()
+
+
+def _figure(outcome: Outcome, previews: tuple[bytes, ...]) -> str:
+    pictures = "".join(
+        f'<img alt="{side}" loading="lazy" src="data:image/jpeg;base64,{base64.b64encode(picture).decode()}">'
+        for side, picture in zip(("before", "after"), previews, strict=False)
+    )
+    return f"<figure>{pictures}<figcaption>{_line(outcome)} ({outcome.change:.1f} levels)</figcaption></figure>"
 
 
 def _line(outcome: Outcome) -> str:

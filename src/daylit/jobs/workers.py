@@ -1,23 +1,40 @@
 """Worker processes that each take one task at a time, so that a crash is blamed on one file and costs no other."""
 
+import _thread
 import multiprocessing
+import os
 import signal
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
+#: The seconds that a worker has to remove its unfinished file, once it is told to stop.
+GRACE = 5
 
 
 class Crash:
     """Stands for the result of a call whose process died."""
 
 
+def _stop_with_parent() -> None:
+    """A parent that is killed cannot stop its workers, and one of them may have an hour of video before it."""
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    _thread.interrupt_main(signal.SIGTERM)
+    time.sleep(GRACE)
+    os._exit(1)
+
+
 def _serve(connection: Connection, work: Callable[[Any], Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwinds, which removes the file in progress
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):  # the parent has finished, or was killed
         while True:
             connection.send(work(connection.recv()))
@@ -70,8 +87,9 @@ class Workers:
         for connection, process in self._processes.items():
             process.terminate() if connection in self._busy else process.kill()
         for process in self._processes.values():
-            process.join(5)
+            process.join(GRACE)
             process.kill()
+            process.join()
 
 
 def in_workers(work: Callable[[Item], Any], items: Iterable[Item], count: int) -> Iterator[tuple[Item, Any]]:

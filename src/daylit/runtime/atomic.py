@@ -12,7 +12,7 @@ import socket
 import stat
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,6 +55,8 @@ class Permit:
     overwrite: bool = False
     #: Why any other file is kept.
     objection: str = NOT_OWN
+    #: Whether the run reads from this place, so that nothing may be put there.
+    is_input: bool = False
 
     def check(self, path: Path, present: str, new: str = "") -> None:
         """Refuse to put a file with the digest `new` in the place of one with the digest `present`."""
@@ -80,6 +82,8 @@ class Draft:
     @classmethod
     def begin(cls, path: Path, permit: Permit, inputs: tuple[Path, ...] = (), access: Access = OPEN) -> "Draft":
         """Note what is at `path`, and refuse what may never be replaced. Nothing is written yet."""
+        if permit.is_input:
+            raise FileError(path, IS_INPUT)
         with as_file_error(path):
             version, digest = _version(path), ""
             if version:
@@ -94,10 +98,10 @@ class Draft:
         return cls(path, permit, access, temporary, version, digest)
 
     @contextmanager
-    def writing(self) -> Iterator[Path]:
-        """Yield the hidden file to fill. If the block fails, it is removed."""
+    def writing(self, like: Iterable[Path] = ()) -> Iterator[Path]:
+        """Yield the hidden file to fill. If the block fails, it is removed. `like` is as for `make_folders`."""
         with as_file_error(self.path):
-            make_folders(self.path.parent)
+            make_folders(self.path.parent, like)
             try:
                 self.access.create_file(self.temporary)
                 yield self.temporary
@@ -140,14 +144,6 @@ def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:
     draft = Draft.begin(Path(path), Permit(overwrite=True))
     with draft.writing() as temporary:
         temporary.write_bytes(data)
-    draft.publish()
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    draft = Draft.begin(path, Permit(overwrite=True))
-    with draft.writing() as temporary:
-        yield temporary
     draft.publish()
 
 
