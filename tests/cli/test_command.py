@@ -45,10 +45,10 @@ def test_a_bad_file_gets_one_line_and_status_1(contents, cause, tmp_path):
     "wrong",
     [
         ["--strength", "3"],
-        ["--format", "bmp"],
+        ["--format", "psd"],
         ["--nonsense"],
         ["--report", "r.txt"],
-        ["-o", "a.bmp"],
+        ["-o", "a.psd"],
         ["-o", "a.png", "--format", "jpg"],
     ],
 )
