@@ -21,8 +21,18 @@ CONFIGURATION = {HEVC: b"hvcC", AV1: b"av1C"}
 QUALITY = {HEVC: 62, AV1: 75}
 #: The primaries and the transfer curves that H.273 defines.
 KNOWN_CODES = ({1, *range(4, 13), 22}, {1, *range(4, 19)})
-#: Tiles are encoded side by side, each on one thread.
-X265 = {"preset": "superfast", "x265:pools": "none", "x265:frame-threads": "1", "x265:log-level": "none"}
+#: Most of x265's time goes on trying blocks of 8 and 4 pixels, which `ultrafast` does not. Choosing each coefficient by
+#: its cost, a lighter deblocking and finer chroma win back the PSNR, in half the time of `superfast`. Blocks of 32
+#: must stay: phones use them, and a photo that is coded again in smaller ones loses 1 to 2 dB.
+X265 = {"preset": "ultrafast", "tune": "psnr"} | {
+    f"x265:{name}": str(value)
+    for name, value in {
+        "tu-intra-depth": 2, "rd": 1, "splitrd-skip": 1, "rdoq-level": 2, "psy-rdoq": 0, "sao": 1,
+        "deblock": "-1,-1", "cbqpoffs": -3, "crqpoffs": -2, "frame-threads": 1, "log-level": "none",
+    }.items()
+}  # fmt: skip
+#: Tiles are encoded side by side, each on one thread. Above this many pixels, x265 shares out the rows of one.
+LARGEST_TILE = 2**20
 
 
 @dataclass(frozen=True)
@@ -74,7 +84,8 @@ class HeifCodec:
         height, width, channels = pixels.shape
         mode = ("L", "LA", "RGB", "RGBA")[channels - 1] + (";16" if self.bits > 8 else "")
         depth = 12 if self.bits > 10 else 10  # of deep samples
-        file, settings = io.BytesIO(), {"quality": level, "enc_params": dict(X265), "bit_depth": depth}
+        parameters = X265 | {"x265:pools": str(threads) if height * width > LARGEST_TILE else "none"}
+        file, settings = io.BytesIO(), {"quality": level, "enc_params": parameters, "bit_depth": depth}
         # libheif refuses a code that it does not know.
         primaries, transfer = (code if code in known else 2 for code, known in zip(codes, KNOWN_CODES, strict=True))
         settings |= {"color_primaries": primaries, "transfer_characteristics": transfer}
