@@ -163,7 +163,7 @@ def test_format_version_1_of_a_correction_opens(tmp_path):
     }
     (tmp_path / "c.json").write_text(json.dumps(saved))
     assert daylit.Correction.load(tmp_path / "c.json").apply(np.full((1, 1, 3), 50, np.uint8)).tolist() == [[[100] * 3]]
-    (tmp_path / "c.json").write_text(json.dumps({**saved, "format_version": 2}))
+    (tmp_path / "c.json").write_text(json.dumps({**saved, "format_version": 3}))
     with pytest.raises(daylit.FileError, match="upgrade"):
         daylit.Correction.load(tmp_path / "c.json")
 
@@ -206,7 +206,7 @@ def test_the_shipped_weights_fit_their_budget_and_say_how_they_were_made():
     from daylit.runtime.model_file import load
 
     files = list((Path(daylit.__file__).parent / "weights").glob("*.onnx"))
-    assert len(files) == 4
+    assert len(files) == 3
     assert sum(path.stat().st_size for path in files) < 10_000_000
     assert all({"steps", "seed", "data"} <= load(path.stem).metadata["training"].keys() for path in files)
 

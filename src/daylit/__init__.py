@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from daylit.errors import ArrayError, DaylitError, FileError, MissingExtraError, ModelError, OptionError
 
 if TYPE_CHECKING:
-    from daylit.api import Corrector, estimate, fix, fix_file
+    from daylit.api import Corrector, estimate, fix, fix_bytes, fix_file
     from daylit.correction import Correction
     from daylit.estimation.camera_illuminant import illuminant
     from daylit.estimation.stream import Stream
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "ArrayError", "Correction", "Corrector", "DaylitError", "FileError", "MissingExtraError", "ModelError",
-    "OptionError", "Outcome", "Stream", "estimate", "fix", "fix_file", "illuminant",
+    "OptionError", "Outcome", "Stream", "estimate", "fix", "fix_bytes", "fix_file", "illuminant",
 ]  # fmt: skip
 
 _HOMES = {

@@ -1,13 +1,15 @@
 """The functions and the class that `import daylit` offers."""
 
+import os
 import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Unpack, cast, overload
 
 from daylit.correction import Correction
+from daylit.errors import OptionError, as_file_error
 from daylit.estimation.corrector import ArrayCorrector
 from daylit.pixels.types import Picture, Pixels
-from daylit.settings import CorrectorOptions, DeviceName, FileOptions, PathLike, PixelOptions
+from daylit.settings import ArrayOptions, ChannelOrder, CorrectorOptions, DeviceName, FileOptions, PathLike
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -16,16 +18,18 @@ if TYPE_CHECKING:
     from daylit.jobs.outcome import Outcome
 
 
-class FixOptions(PixelOptions, CorrectorOptions, total=False):
+class FixOptions(ArrayOptions, CorrectorOptions, total=False):
     """The keywords of `fix` and `estimate`."""
 
 
 class FixFileOptions(FileOptions, CorrectorOptions, total=False):
-    """The keywords of `fix_file`."""
+    """The keywords of `fix_file` and `fix_bytes`."""
 
 
 class Corrector(ArrayCorrector):
-    """Loaded models, default options and a thread budget, to use again and again. Threads may share one.
+    """Loaded models, default options and a thread budget, to use again and again.
+
+    Calling one is the same as its `fix`. Threads may share one, and it can be pickled, as a DataLoader needs.
 
     Parameters
     ----------
@@ -37,6 +41,8 @@ class Corrector(ArrayCorrector):
         A file from `daylit train denoise`, in place of the shipped one.
     device
         "cpu", or "cuda" for an NVIDIA GPU.
+    channel_order
+        "bgr" if arrays have blue first, as OpenCV's do.
     **options
         Defaults for every call. `daylit.settings.FileOptions` lists them.
 
@@ -61,17 +67,18 @@ class Corrector(ArrayCorrector):
         *,
         denoiser: PathLike | None = None,
         device: DeviceName = "cpu",
+        channel_order: ChannelOrder = "rgb",
         **options: Unpack[FileOptions],
     ) -> None:
-        super().__init__(model, threads, denoiser=denoiser, device=device, **options)
+        super().__init__(model, threads, denoiser=denoiser, device=device, channel_order=channel_order, **options)
 
     @overload
-    def fix(self, image: Pixels, **options: Unpack[PixelOptions]) -> Pixels: ...
+    def fix(self, image: Pixels, **options: Unpack[ArrayOptions]) -> Pixels: ...
     @overload
-    def fix(self, image: "Image", **options: Unpack[PixelOptions]) -> "Image": ...
+    def fix(self, image: "Image", **options: Unpack[ArrayOptions]) -> "Image": ...
     @overload
-    def fix(self, image: "Tensor", **options: Unpack[PixelOptions]) -> "Tensor": ...
-    def fix(self, image: "Picture | Tensor", **options: Unpack[PixelOptions]) -> "Picture | Tensor":
+    def fix(self, image: "Tensor", **options: Unpack[ArrayOptions]) -> "Tensor": ...
+    def fix(self, image: "Picture | Tensor", **options: Unpack[ArrayOptions]) -> "Picture | Tensor":
         """Do what `daylit.fix` does, with this corrector's models and defaults."""
         if "torch" in sys.modules and isinstance(image, sys.modules["torch"].Tensor):
             from daylit.nn.backend.tensors import fix_tensor
@@ -79,7 +86,23 @@ class Corrector(ArrayCorrector):
             return fix_tensor(self, image, options)
         return self.fix_picture(cast(Picture, image), options)
 
-    def estimate(self, image: Picture, **options: Unpack[PixelOptions]) -> Correction:
+    __call__ = fix
+
+    def fix_bytes(self, data: bytes | bytearray | memoryview, **options: Unpack[FileOptions]) -> "Outcome":
+        """Do what `daylit.fix_bytes` does, with this corrector's models and defaults."""
+        from daylit.jobs.fix_photo import fix_photo
+
+        if not isinstance(data, bytes | bytearray | memoryview):
+            advice = (
+                "use fix_file for a path"
+                if isinstance(data, str | os.PathLike)
+                else "for an open file, pass file.read()"
+            )
+            raise OptionError(f"expected the bytes of a file, not {type(data).__name__}; {advice}")
+        with as_file_error("the data"):
+            return fix_photo(bytes(data), "", self, self.options.changed(**options))
+
+    def estimate(self, image: Picture, **options: Unpack[ArrayOptions]) -> Correction:
         """Do what `daylit.estimate` does, with this corrector's models and defaults."""
         return self.estimate_picture(image, options)
 
@@ -94,6 +117,8 @@ class Corrector(ArrayCorrector):
         """Do what `daylit.fix_file` does, with this corrector's models and defaults."""
         from daylit.jobs.single import fix_one
 
+        if not all(isinstance(path, str | os.PathLike) for path in (source, destination or "")):
+            raise OptionError("fix_file takes paths; for a file in memory, use fix_bytes(file.read())")
         return fix_one(self, source, destination, self.options.changed(**options), overwrite)
 
 
@@ -120,7 +145,7 @@ def fix(image: "Picture | Tensor", **options: Unpack[FixOptions]) -> "Picture | 
         sRGB, H×W or H×W×C (grey or RGB, with or without alpha), in uint8, uint16 or floats in [0, 1]; or a PIL
         image, whose profile and orientation are respected; or a PyTorch tensor, which may also be C×H×W or N×C×H×W.
     **options
-        Those in `daylit.settings.PixelOptions`, such as `exposure` and `strength`, and the arguments of `Corrector`.
+        Those in `daylit.settings.ArrayOptions`, such as `exposure`, and the arguments of `Corrector`.
 
     Returns
     -------
@@ -217,3 +242,39 @@ def fix_file(
     """
     corrector, rest = _corrector(options)
     return corrector.fix_file(source, destination, overwrite=overwrite, **rest)
+
+
+def fix_bytes(data: bytes | bytearray | memoryview, **options: Unpack[FixFileOptions]) -> "Outcome":
+    """Correct a photo's file in memory, keeping its metadata.
+
+    Parameters
+    ----------
+    data
+        A whole photo or RAW file, in any format that daylit reads.
+    **options
+        The same as for `fix_file`. The result keeps its format, unless `format` names another. RAW becomes JPEG.
+
+    Returns
+    -------
+    Outcome
+        Its `data` is the corrected file, or the same bytes if the photo needs no change.
+
+    Raises
+    ------
+    FileError
+        If `data` is not a photo, is damaged, or has too many pixels.
+    OptionError, ModelError
+        As `fix` does.
+
+    Examples
+    --------
+    >>> import io
+    >>> from PIL import Image
+    >>> from skimage.data import astronaut
+    >>> Image.fromarray(astronaut() // 4).save(upload := io.BytesIO(), "JPEG")
+    >>> outcome = fix_bytes(upload.getvalue(), format="png")
+    >>> outcome.status, outcome.data[1:4]
+    ('corrected', b'PNG')
+    """
+    corrector, rest = _corrector(options)
+    return corrector.fix_bytes(data, **rest)

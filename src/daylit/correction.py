@@ -5,14 +5,14 @@ import os
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack, overload
 
 import numpy as np
 
 from daylit.errors import FileError, as_file_error
 from daylit.pixels import grid as grids
-from daylit.pixels.adaptation import adaptation_matrix, shifted
-from daylit.pixels.arrays import as_pixels, how_to_show
+from daylit.pixels.adaptation import Balance, balance_of, shifted
+from daylit.pixels.arrays import as_pixels, how_to_show, is_bgr
 from daylit.pixels.orientation import as_stored
 from daylit.pixels.sampling import Rows
 from daylit.pixels.spaces import SRGB, ColourSpace
@@ -22,15 +22,16 @@ from daylit.rendering.bands import Rendering
 from daylit.rendering.denoise import Denoising, is_visible
 from daylit.rendering.noise import NOISE_FLOOR, visibility
 from daylit.rendering.pixel_pass import PixelPass
-from daylit.runtime.atomic import write_bytes
 from daylit.runtime.model_file import Network, load
+from daylit.runtime.own_file import Kind, OwnFile
 from daylit.runtime.threads import budget
-from daylit.settings import AdjustmentOptions, Adjustments
+from daylit.settings import AdjustmentOptions, Adjustments, ChannelOrder
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-FORMAT_VERSION = 1
+#: Version 2 has more adjustments, and the `camera` adaptation.
+FORMAT_VERSION = 2
 #: A saved correction is about 70 kB. A file beyond this many bytes is something else.
 LARGEST_FILE = 2**22
 #: A change is invisible if it moves a picture by less than this on average, and at most, in 8-bit levels.
@@ -60,6 +61,13 @@ class Correction:
         The options that `adjust` changes.
     denoiser
         A model to use in place of the shipped denoiser. It is not saved.
+    verdict
+        What was decided of the picture: "correct", "leave" it alone, or leave it alone and "suggest" a correction.
+    reasons
+        Why, in plain sentences.
+    suggestion
+        With the verdict "suggest", the correction that a less doubtful estimate would have made. These three
+        explain an estimate, change no pixel, and are not saved.
 
     Examples
     --------
@@ -74,6 +82,9 @@ class Correction:
     noise: float = 0.0
     adjustments: Adjustments = field(default_factory=Adjustments)
     denoiser: Network | None = field(default=None, repr=False)
+    verdict: Literal["correct", "leave", "suggest"] = "correct"
+    reasons: tuple[str, ...] = ()
+    suggestion: "Correction | None" = field(default=None, repr=False)
 
     def adjust(self, **options: Unpack[AdjustmentOptions]) -> "Correction":
         """Change options that need no new estimate.
@@ -102,10 +113,24 @@ class Correction:
         return self if adjustments == self.adjustments else replace(self, adjustments=adjustments)
 
     @overload
-    def apply(self, image: Pixels, *, threads: int | None = None, **options: Unpack[AdjustmentOptions]) -> Pixels: ...
+    def apply(
+        self,
+        image: Pixels,
+        *,
+        threads: int | None = None,
+        channel_order: ChannelOrder = "rgb",
+        **options: Unpack[AdjustmentOptions],
+    ) -> Pixels: ...
     @overload
     def apply(self, image: "Image", *, threads: int | None = None, **options: Unpack[AdjustmentOptions]) -> "Image": ...
-    def apply(self, image: Picture, *, threads: int | None = None, **options: Unpack[AdjustmentOptions]) -> Picture:
+    def apply(
+        self,
+        image: Picture,
+        *,
+        threads: int | None = None,
+        channel_order: ChannelOrder = "rgb",
+        **options: Unpack[AdjustmentOptions],
+    ) -> Picture:
         """Correct the picture that this was estimated from, at any size, or another in the same light.
 
         Parameters
@@ -114,6 +139,8 @@ class Correction:
             sRGB, H×W or H×W×C, in uint8, uint16 or floats in [0, 1]; or a PIL image.
         threads
             The most cores to use. By default, all.
+        channel_order
+            "bgr" for an array whose first channel is blue, as OpenCV's are.
         **options
             The same as for `adjust`.
 
@@ -135,7 +162,8 @@ class Correction:
         [[85]]
         """
         pixels, in_same_form = as_pixels(image, budget(threads))
-        return in_same_form(self.adjust(**options).rendering(pixels, *how_to_show(image), budget(threads)).whole())
+        shown, bgr = how_to_show(image), is_bgr(image, channel_order)
+        return in_same_form(self.adjust(**options).rendering(pixels, *shown, budget(threads), bgr).whole())
 
     def illumination(self, image: Picture) -> Floats:
         """Return S, the light that a picture is divided by: the input over the output, without denoising.
@@ -166,24 +194,27 @@ class Correction:
 
     @cached_property
     def adjusted_grid(self) -> Floats:
-        """The grid after exposure, strength and smoothness."""
-        given = self.adjustments
-        return grids.adjusted(self.grid, given.exposure, given.strength, given.smoothness)
+        """The grid with the adjustments made."""
+        return grids.adjusted(self.grid, self.adjustments)
 
-    def balance_for(self, has_colour: bool = True) -> Floats | None:
-        """Return the matrix on linear sRGB that removes the illuminant, after warmth, tint and strength, or None."""
+    def balance_for(self, has_colour: bool = True) -> Balance | None:
+        """Return what removes the illuminant, after warmth, tint and strength, or None if there is none."""
         given = self.adjustments
         light = shifted(self.illuminant, given.warmth, given.tint) ** given.strength
         if (light == 1).all():
             return None
-        matrix = adaptation_matrix(light, given.adaptation) if has_colour else np.eye(3)
-        return matrix / (self.illuminant @ LUMINANCE) ** given.strength
+        gain = float(self.illuminant @ LUMINANCE) ** -given.strength
+        return balance_of(light, given.adaptation, gain) if has_colour else Balance(np.eye(3), 0.0, gain)
 
-    def pixel_pass(self, space: ColourSpace = SRGB, orientation: int = 1, has_colour: bool = True) -> PixelPass | None:
+    def pixel_pass(
+        self, space: ColourSpace = SRGB, orientation: int = 1, has_colour: bool = True, bgr: bool = False
+    ) -> PixelPass | None:
         """Prepare the kernel for stored pixels, or return None if they would not change."""
         grid, balance = self.adjusted_grid, self.balance_for(has_colour)
         if balance is None and (grid == grids.neutral(len(grid))).all():
             return None
+        if bgr:  # turning the correction round costs nothing, where turning the pixels would
+            grid, balance = grids.for_bgr(grid), balance and balance._replace(matrix=balance.matrix[::-1, ::-1])
         return PixelPass(as_stored(grid, orientation, axes=(2, 3)), balance, space)
 
     def change_to(self, thumbnail: Floats, has_colour: bool = True) -> Change:
@@ -219,9 +250,14 @@ class Correction:
         amount = None if given.denoise == "auto" else float(given.denoise) * given.strength
         return Denoising(self.denoiser or load("denoise"), self.noise, toe_gain, amount)
 
-    def rendering(self, pixels: Rows, space: ColourSpace = SRGB, orientation: int = 1, threads: int = 1) -> Rendering:
-        """Bind the correction to stored pixels, without working any out yet."""
-        pixel_pass, denoising = self.pixel_pass(space, orientation, pixels.shape[2] >= 3), self.denoising(space)
+    def rendering(
+        self, pixels: Rows, space: ColourSpace = SRGB, orientation: int = 1, threads: int = 1, bgr: bool = False
+    ) -> Rendering:
+        """Bind the correction to stored pixels, without working any out yet. If `bgr`, blue is their first channel."""
+        has_colour = pixels.shape[2] >= 3
+        pixel_pass = self.pixel_pass(space, orientation, has_colour, bgr and has_colour)
+        if (denoising := self.denoising(space)) and bgr and has_colour:
+            denoising = replace(denoising, bgr=True)
         if denoising and not pixel_pass:
             pixel_pass = PixelPass(grids.neutral())
         return Rendering(pixels, pixel_pass, denoising, threads)
@@ -237,18 +273,20 @@ class Correction:
             "grid": self.grid.astype(str).astype(float).tolist(),  # the fewest digits that give each float32 back
         }
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the correction as JSON, whole or not at all.
 
         Parameters
         ----------
         path
-            The file to write.
+            The file to write. An earlier correction there is replaced.
+        overwrite
+            Whether to replace a file of any other kind.
 
         Raises
         ------
         FileError
-            If it cannot be written.
+            If it cannot be written, or another file is in the way.
 
         Examples
         --------
@@ -256,7 +294,8 @@ class Correction:
         >>> Correction.load("light.json").noise
         0.01
         """
-        write_bytes(path, json.dumps(self.to_json(), separators=(",", ":")).encode())
+        file = OwnFile(Path(path), Kind.CORRECTION, overwrite=overwrite or Kind.CORRECTION.describes(Path(path)))
+        file.write(json.dumps(self.to_json(), separators=(",", ":")).encode())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Correction":

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypedDict, Type
 from daylit.errors import OptionError, needs_extra
 
 Settings = TypeVar("Settings", bound=type)
-Adaptation = Literal["von-kries", "bradford", "cat02"]
+Adaptation = Literal["camera", "von-kries", "bradford", "cat02"]
 ClassicalMethod = Literal[
     "grey-world", "white-patch", "shades-of-grey", "general-grey-world", "grey-edge", "second-order-grey-edge",
     "weighted-grey-edge", "bright-pixels", "grey-pixel", "gamut-mapping",
@@ -27,6 +27,7 @@ PhotoFormat = Literal[
     "bmp", "dib", "jp2", "jpf", "jpx", "j2k",
 ]  # fmt: skip
 Codec = Literal["h264", "hevc", "av1", "vp9", "prores", "ffv1", "mpeg4", "mjpeg"]
+ChannelOrder = Literal["rgb", "bgr"]
 DeviceName = Literal["cpu", "cuda"]
 PathLike = str | os.PathLike[str]
 WhiteBalance = Literal["auto", "off", "as-shot"] | ClassicalMethod | PathLike | Sequence[float]
@@ -54,9 +55,14 @@ class AdjustmentOptions(TypedDict, total=False):
     exposure: Annotated[float, _option(0.0, "Stops brighter or darker than the automatic result.", range=(-4, 4))]
     strength: Annotated[float, _option(1.0, "How much of the correction to apply. 0 returns the input.", range=(0, 1))]
     smoothness: Annotated[float, _option(0.0, "From fully local lighting (0) to one global curve (1).", range=(0, 1))]
+    shadows: Annotated[float, _option(0.0, "Darken or lift the dark tones, and leave the light.", range=(-1, 1))]
+    highlights: Annotated[float, _option(0.0, "Dim or brighten the light tones. White stays.", range=(-1, 1))]
+    contrast: Annotated[float, _option(0.0, "Flatten or steepen the middle tones.", range=(-1, 1))]
+    blacks: Annotated[float, _option(0.0, "Deepen or open the darkest tones.", range=(-1, 1))]
+    saturation: Annotated[float, _option(0.0, "From no colour (-1) to vivid colour (1).", range=(-1, 1))]
     warmth: Annotated[float, _option(0.0, "Shift the result towards blue (-1) or amber (1).", range=(-1, 1))]
     tint: Annotated[float, _option(0.0, "Shift the result towards green (-1) or magenta (1).", range=(-1, 1))]
-    adaptation: Annotated[Adaptation, _option("von-kries", "How a colour cast is divided out.", choices=ADAPTATIONS)]
+    adaptation: Annotated[Adaptation, _option("camera", "How a colour cast is divided out.", choices=ADAPTATIONS)]
     denoise: Annotated[
         Literal["auto"] | float, _option("auto", "auto (where the lift shows noise), or an amount from 0 (off) to 1.")
     ]
@@ -65,6 +71,10 @@ class AdjustmentOptions(TypedDict, total=False):
 class PixelOptions(AdjustmentOptions, total=False):
     """Every option that decides the corrected pixels."""
 
+    sensitivity: Annotated[float, _option(0.5, "How readily a doubtful photo is corrected.", range=(0, 1))]
+    brightness: Annotated[
+        float | None, _option(None, "The mean level to reach, in place of the judged one.", range=(0.05, 0.95))
+    ]
     white_balance: Annotated[
         WhiteBalance,
         _option(
@@ -73,6 +83,13 @@ class PixelOptions(AdjustmentOptions, total=False):
             "or a model file.",
         ),
     ]
+
+
+class ArrayOptions(PixelOptions, total=False):
+    """The options for pixels, and how an array in memory holds them."""
+
+    #: "bgr" for OpenCV's frames.
+    channel_order: ChannelOrder
 
 
 class FileOptions(PixelOptions, total=False):
@@ -234,6 +251,13 @@ def _white_balance(value: Any) -> WhiteBalance:
     ):
         return method_or_file(value, WHITE_BALANCE_NAMES, "white_balance, unless it is R,G,B,")
     return grey_sample(value)
+
+
+def check_channel_order(channel_order: str) -> str:
+    """Refuse an order that daylit does not know."""
+    if not isinstance(channel_order, str) or channel_order.lower() not in get_args(ChannelOrder):
+        raise OptionError(f"channel_order must be rgb or bgr, not {channel_order!r}")
+    return channel_order.lower()
 
 
 def check_device(device: str) -> str:

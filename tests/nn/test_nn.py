@@ -3,14 +3,18 @@
 import math
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 from helpers import dark, gap, good, lit
 
 import daylit
 from daylit import nn
+from daylit.nn.backend import device
 from daylit.nn.backend.tensors import on_device
 from daylit.nn.networks.curves import Curves, node_shares
+from daylit.pixels.grid import neutral
+from daylit.pixels.spaces import SRGB, from_codes
 from daylit.pixels.types import from_unit, to_unit
 
 
@@ -87,7 +91,7 @@ def test_the_enhancer_matches_the_exported_model_and_can_be_tuned():
     for shot, result in zip(shots, results.detach().permute(0, 2, 3, 1).numpy(), strict=True):
         assert gap(from_unit(result), daylit.fix(shot, denoise=0)).max() < 1.5
     results.mean().backward()
-    assert enhancer.exposure.whole.out.weight.grad.abs().sum() > 0
+    assert enhancer.exposure.whole.weight.grad.abs().sum() > 0
 
 
 def test_the_enhancer_passes_finite_gradients_to_black_and_flat_pixels():
@@ -110,23 +114,39 @@ def test_the_device_path_matches_the_kernel(channels):
     assert np.quantile(differences, 0.999) < 2.5
 
 
-def test_the_definition_compiles_as_one_graph():
-    from daylit.nn.backend.device import _pixel_pass
-    from daylit.pixels.spaces import SRGB
+def test_the_compiled_pass_tells_colour_spaces_apart(monkeypatch):
+    correction = daylit.Correction(np.full_like(neutral(), 0.7), np.array([1.3, 1, 0.6])).adjust(denoise=0)
+    pixels, cpu = good()[::16, ::16], device.Device.named("cpu")
+    graphs = []
+    fused = device._FusedPass(lambda graph, inputs: graphs.append(graph) or graph.forward)
+    monkeypatch.setattr(device, "_pass_for", lambda device_type: fused)
+    for space in (SRGB, from_codes(12, 13), from_codes(9, 13), SRGB):
+        expected = correction.rendering(pixels, space).whole()
+        assert gap(cpu.corrected(correction, pixels, space, 1), expected).max() < 1.5
+    assert len(graphs) in (2, 3)  # each one whole, with no break
 
-    arguments = (
-        torch.rand(1, 3, 20, 30),
-        torch.rand(1, 4, 8, 16, 16) + 0.5,
-        torch.eye(3) * 1.1,
-        SRGB,
-        torch.eye(3).expand(2, 3, 3),
-        None,
-    )
-    assert torch.allclose(
-        torch.compile(_pixel_pass, fullgraph=True, dynamic=True, backend="aot_eager")(*arguments),
-        _pixel_pass(*arguments),
-        atol=1e-5,
-    )
+
+def test_where_compiling_fails_the_same_code_runs_as_it_is():
+    def no_triton(graph, inputs):
+        raise RuntimeError("Cannot find a working triton installation")
+
+    torch.compiler.reset()
+    picture, grid = torch.rand(1, 3, 8, 8), torch.rand(1, 4, 8, 16, 16) + 0.5
+    assert torch.equal(device._FusedPass(no_triton)(picture, grid, None, None), nn.apply_grid(grid, picture))
+
+
+def test_an_empty_batch_comes_back_empty():
+    assert daylit.fix(torch.zeros(0, 3, 8, 8)).shape == (0, 3, 8, 8)
+
+
+def test_the_enhancer_exports_to_onnx_for_any_size_and_matches_fix():
+    sides = {2: torch.export.Dim("height"), 3: torch.export.Dim("width")}
+    program = torch.onnx.export(nn.Enhancer(), (torch.rand(1, 3, 90, 120),), dynamic_shapes=(sides,), verbose=False)
+    session = onnxruntime.InferenceSession(program.model_proto.SerializeToString())
+    barred = np.pad(dark(), [(30, 30), (0, 0), (0, 0)])
+    for shot in (lit(good(), -1, (1, 0.55, 0.2)), barred, good()[:301], 0 * dark() + 2):
+        [result] = session.run(None, {session.get_inputs()[0].name: to_unit(shot).transpose(2, 0, 1)[None]})
+        assert gap(from_unit(result[0].transpose(1, 2, 0)), daylit.fix(shot, denoise=0)).max() < 1.5
 
 
 def test_an_absent_gpu_is_an_error(monkeypatch):

@@ -55,7 +55,7 @@ def test_one_light_for_all_channels_agrees_with_the_definition(colours, seed, he
 @pytest.mark.parametrize(
     "space", [SRGB, from_codes(12, 13), from_codes(9, 16), from_codes(9, 18), ColourSpace(unbounded=True)]
 )
-@given(seed=seeds, adaptation=st.sampled_from(["von-kries", "bradford", "cat02"]))
+@given(seed=seeds, adaptation=st.sampled_from(["camera", "von-kries", "bradford", "cat02"]))
 def test_white_balance_and_colour_spaces_agree_with_the_definition(space, seed, adaptation):
     rng = np.random.default_rng(seed)
     pixels = rng.uniform(0.1, 1, (9, 40, 3)).astype(np.float32)
@@ -86,7 +86,7 @@ def test_von_kries_makes_the_light_grey_and_keeps_clipped_white_white():
     light = np.array([0.4, 0.2, 0.05])
     pixels = np.array([[to_srgb(light), [1, 1, 1]]], np.float32)
     luminance = light @ [0.2126, 0.7152, 0.0722]
-    result = Correction(neutral(), light / luminance).apply(pixels)
+    result = Correction(neutral(), light / luminance).apply(pixels, adaptation="von-kries")
     assert to_linear(result[0, 0]) == pytest.approx([luminance] * 3, abs=1e-3)
     assert result[0, 1] == pytest.approx([1, 1, 1], abs=1e-3)
 

@@ -73,6 +73,8 @@ def data(tmp_path_factory):
     root, rows = tmp_path_factory.mktemp("data"), ["input,target,scene,split,kind"]
     for number in range(24):
         photo, part = crop(number), "train" if number < 22 else "test"
+        save(root / "pool" / ("own" if number < 20 else "bsds") / f"{number}.jpg", photo)
+        save(root / "masks" / "own" / f"{number}.png", np.pad(np.full((64, 64), 255, np.uint8), 32))
         save(root / "good" / part / f"{number}.png", photo)
         save(root / "lol" / part / "input" / f"{number * 20}.png", lit(photo, -5, noise=1))
         save(root / "lol" / part / "target" / f"{number * 20}.png", photo)
@@ -82,8 +84,6 @@ def data(tmp_path_factory):
     (root / "brackets" / "pairs.csv").write_text("\n".join(rows))
     (root / "lol" / "train.csv").write_text("name,note\n" + "".join(f"{number * 20},\n" for number in range(22)))
     camera_set(root / "illuminants" / "cube", range(18))
-    (root / "illuminants" / "camera_matrices").mkdir()
-    np.savetxt(root / "illuminants" / "camera_matrices" / "one.txt", 1.6 * np.eye(3) - 0.2)
     return root
 
 
@@ -176,16 +176,13 @@ def test_torchrun_trains_with_two_processes(edits, tmp_path):
 
 
 def test_the_shipped_recipes_run_and_their_files_work(data, tmp_path, monkeypatch):
-    from daylit.training.exposure import cast_task
-
     def shipped_encoder(encoder, source):
         encoder.load_state_dict(nn.pretrained("exposure").encoder.state_dict())
 
-    for module in (presets, cast_task):
-        monkeypatch.setattr(module, "load_mobilenet", shipped_encoder)
-    for kind in ("exposure", "denoise", "cast"):
+    monkeypatch.setattr(presets, "load_mobilenet", shipped_encoder)
+    for kind in ("exposure", "denoise"):
         command("train", kind, data, "-o", tmp_path / f"{kind}.onnx", "--steps", 2)
-    assert isinstance(nn.pretrained("cast", tmp_path / "cast.onnx"), nn.CastNet)
+    assert isinstance(nn.pretrained("exposure", tmp_path / "exposure.onnx"), nn.LightNet)
     models = ["--model", tmp_path / "exposure.onnx", "--denoiser", tmp_path / "denoise.onnx"]
     scores = json.loads(command("eval", "exposure", data, *models, "--json", "--sheet", tmp_path / "sheet.png"))
     assert list(scores) == ["lol", "brackets", "good", "lowered", "tinted", "second pass"]
@@ -266,7 +263,7 @@ def test_the_paper_s_tables_and_cross_validation_run(data, weights):
 
 def test_a_wrong_or_damaged_model_is_refused_with_the_reason(tmp_path):
     whole = (WEIGHTS / "exposure.onnx").read_bytes()
-    foreign, newer = onnx.load_from_string(whole), whole.replace(b'"format_version": 1', b'"format_version": 9')
+    foreign, newer = onnx.load_from_string(whole), whole.replace(b'"format_version": 2', b'"format_version": 9')
     del foreign.metadata_props[:]
     cases = {
         "not an ONNX model": whole[:1000],

@@ -1,5 +1,6 @@
 """`daylit eval`."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from daylit.cli.options import (
     Inputs,
     Labels,
     Model,
+    Overwrite,
     Steps,
     Targets,
     Weights,
@@ -20,9 +22,12 @@ from daylit.cli.options import (
 )
 from daylit.cli.output import complain, print_scores
 from daylit.errors import needs_extra
+from daylit.runtime.own_file import Kind, OwnFile
 from daylit.settings import VGG16, PixelSettings
 
 app = typer.Typer(no_args_is_help=True, help="Score a model.")
+#: The most photos on a library's sheet, which keeps it within the height of a WebP.
+MOST_DRAWN = 180
 
 
 @app.command()
@@ -38,15 +43,54 @@ def exposure(
     denoiser: Denoiser = None,
     sheet: Annotated[Path | None, typer.Option(help="Draw before, after and target in this picture.")] = None,
     as_json: AsJson = False,
+    overwrite: Overwrite = False,
     **options: Any,
 ) -> None:
     """Give PSNR, SSIM and CIEDE2000 against the targets, beside those of leaving the input unchanged."""
     with needs_extra("train", "evaluation"):
         from daylit.estimation.corrector import ArrayCorrector
+        from daylit.media.sheet import save_sheet
         from daylit.training.exposure.scoring import evaluate
-    print_scores(
-        evaluate(ArrayCorrector(model, denoiser=denoiser, **options), data, inputs, targets, sheet, complain), as_json
-    )
+    _check(sheet, Kind.SHEET, [data, inputs, targets], overwrite)
+    scores, rows = evaluate(ArrayCorrector(model, denoiser=denoiser, **options), data, inputs, targets, complain)
+    if sheet:
+        save_sheet(rows, sheet, [data, inputs, targets], overwrite)
+    print_scores(scores, as_json)
+
+
+@app.command()
+@with_options(PixelSettings)
+def library(
+    folder: Annotated[Path, typer.Argument(help="Photos, and a labels.csv with the columns file and label.")],
+    held_out: Annotated[
+        bool,
+        typer.Option("--held-out", help="FOLDER is the training pool: score the labelled photos that it holds out."),
+    ] = False,
+    model: Model = None,
+    denoiser: Denoiser = None,
+    sheet: Annotated[Path | None, typer.Option(help="Draw the photos that change, before and after.")] = None,
+    as_json: AsJson = False,
+    overwrite: Overwrite = False,
+    **options: Any,
+) -> None:
+    """Count the good photos that are left alone, the flawed ones that are corrected, and the steady results."""
+    with needs_extra("train", "evaluation"):
+        from daylit.estimation.corrector import ArrayCorrector
+        from daylit.media.sheet import save_sheet
+        from daylit.training.exposure.library import held_out_of, listed_in, score_library
+    _check(sheet, Kind.SHEET, [folder], overwrite)
+    photos = held_out_of(folder) if held_out else listed_in(folder)
+    scores, pairs = score_library(ArrayCorrector(model, denoiser=denoiser, **options).fix_picture, photos)
+    if sheet and pairs:
+        rows = [list(chain(*pairs[at : at + 3])) for at in range(0, min(len(pairs), MOST_DRAWN), 3)]
+        save_sheet(rows, sheet, [folder], overwrite)
+    print_scores(scores, as_json)
+
+
+def _check(path: Path | None, kind: Kind, inputs: list[Path | None], overwrite: bool) -> None:
+    """Refuse before the long work what writing `path` would refuse after it."""
+    if path:
+        OwnFile(path, kind, inputs, overwrite).check()
 
 
 @app.command()
@@ -86,6 +130,7 @@ def illuminant(
     plot: Annotated[Path | None, typer.Option(help="Draw the distribution of errors in this picture.")] = None,
     steps: Steps = None,
     as_json: AsJson = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Give the mean, median, trimean, best and worst quarter, and maximum of the angular errors, in degrees."""
     with needs_extra("train", "evaluation"):
@@ -93,6 +138,7 @@ def illuminant(
         from daylit.training.illuminant import angular_errors
         from daylit.training.illuminant.camera_sets import load_illuminants
         from daylit.training.papers.tables import paper_tables
+    _check(plot, Kind.PLOT, [folder, labels], overwrite)
     pictures = load_illuminants([folder], labels, encoding)
     if paper:
         errors = paper_tables(pictures, weights or [VGG16], splits)
@@ -101,5 +147,5 @@ def illuminant(
     else:
         errors = angular_errors.errors_of(pictures, method)
     if plot:
-        plots.plot_errors(errors, plot)
+        plots.plot_errors(errors, plot, [folder, labels], overwrite)
     print_scores({name: angular_errors.statistics(degrees) for name, degrees in errors.items()}, as_json)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from daylit.cli.options import AsJson, Model, with_options
+from daylit.cli.options import AsJson, Model, Overwrite, with_options
 from daylit.errors import OptionError, as_file_error
 from daylit.runtime.own_file import Kind, OwnFile
 from daylit.settings import FileSettings, PixelSettings
@@ -16,9 +16,6 @@ if TYPE_CHECKING:
     from daylit.jobs.fix_photo import DecodedPhoto
 
 Input = Annotated[Path, typer.Argument(metavar="INPUT", help="A photo or a RAW file.")]
-Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Replace files that daylit did not write, or that were edited.")
-]
 
 
 def _estimate(path: Path, model: Path | None, options: dict[str, Any]) -> tuple["DecodedPhoto", "Correction"]:

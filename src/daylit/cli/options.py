@@ -21,6 +21,9 @@ Labels = Annotated[Path | None, typer.Option(help="A CSV with the columns file, 
 Encoding = Annotated[str, typer.Option(help="Whether 8-bit pictures are linear or srgb; auto tells from the labels.")]
 Weights = Annotated[str, typer.Option(help="VGG or AlexNet weights: a Hugging Face name or a safetensors file.")]
 Steps = Annotated[int | None, typer.Option(min=1, help="Training steps. By default, the recipe's.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace files that daylit did not write, or that were edited.")
+]
 
 
 def with_options(kind: type[PixelSettings]) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from daylit.cli.options import Device, Encoding, Inputs, Labels, Steps, Targets, Weights
-from daylit.errors import needs_extra
+from daylit.cli.options import Device, Encoding, Inputs, Labels, Overwrite, Steps, Targets, Weights
+from daylit.errors import OptionError, needs_extra
 from daylit.settings import VGG16
 
 app = typer.Typer(no_args_is_help=True, help="Train a model.")
@@ -35,11 +35,17 @@ def exposure(
     data: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[DATA]", help="Pairs in the layout of LOL or FiveK, or a folder with lol, brackets and good."
+            metavar="[DATA]", help="Pairs in the layout of LOL or FiveK, or a whole data folder with its pool."
         ),
     ] = None,
     inputs: Inputs = None,
     targets: Targets = None,
+    photos: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Train the shipped model's recipe on these good photos alone.")
+    ] = None,
+    from_review: Annotated[
+        Path | None, typer.Option(metavar="OUTPUT", help="Learn a look from the decisions of `daylit review`.")
+    ] = None,
     preset: Annotated[
         Preset | None, typer.Option(help="By default, look for pairs and shipped for a whole data folder.")
     ] = None,
@@ -52,39 +58,37 @@ def exposure(
     steps: Steps = None,
     seed: Seed = 0,
     device: Device = "cpu",
+    overwrite: Overwrite = False,
 ) -> None:
-    """Learn your own look from before/after pairs, or train the shipped model or the paper's."""
+    """Learn your own look from before/after pairs or a review, or train the shipped model or the paper's."""
     with needs_extra("train", "training"):
-        from daylit.training.presets import train_exposure
+        from daylit.training import presets
         from daylit.training.run import Run
-    train_exposure(Run(output, steps, seed, device), preset, data, inputs, targets, encoder, frozen_encoder)
+    run = Run(output, steps, seed, device, [data, inputs, targets, photos, from_review], overwrite)
+    if (photos or from_review) and sum(map(bool, (data, inputs, targets, preset, photos, from_review))) > 1:
+        raise OptionError("--photos and --from-review each name all the data and the recipe; give one of them alone")
+    if photos:
+        presets.train_on_photos(run, photos, encoder)
+    elif from_review:
+        presets.train_on_review(run, from_review)
+    else:
+        presets.train_exposure(run, preset, data, inputs, targets, encoder, frozen_encoder)
 
 
 @app.command()
-def denoise(data: Corpus, output: Output, steps: Steps = None, seed: Seed = 0, device: Device = "cpu") -> None:
+def denoise(
+    data: Corpus,
+    output: Output,
+    steps: Steps = None,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    overwrite: Overwrite = False,
+) -> None:
     """Train the denoiser. DATA may also be any folder of good photos."""
     with needs_extra("train", "training"):
         from daylit.training.denoise.denoise_task import train_denoiser
         from daylit.training.run import Run
-    train_denoiser(Run(output, steps, seed, device), data)
-
-
-@app.command()
-def cast(
-    data: Corpus,
-    output: Output,
-    encoder: Annotated[
-        str | None, typer.Option(help="MobileNetV4 weights: a Hugging Face name or a safetensors file.")
-    ] = None,
-    steps: Steps = None,
-    seed: Seed = 0,
-    device: Device = "cpu",
-) -> None:
-    """Train the network that finds casts in sRGB photos. DATA also needs illuminants."""
-    with needs_extra("train", "training"):
-        from daylit.training.exposure.cast_task import train_cast
-        from daylit.training.run import Run
-    train_cast(Run(output, steps, seed, device), data, encoder)
+    train_denoiser(Run(output, steps, seed, device, [data], overwrite), data)
 
 
 @app.command()
@@ -105,6 +109,7 @@ def illuminant(
     steps: Steps = None,
     seed: Seed = 0,
     device: Device = "cpu",
+    overwrite: Overwrite = False,
 ) -> None:
     """Fit white balance to your own camera."""
     with needs_extra("train", "training"):
@@ -112,6 +117,6 @@ def illuminant(
         from daylit.training.illuminant.illuminant_task import train_illuminant
         from daylit.training.papers.structured_model import train_structured
         from daylit.training.run import Run
-    run = Run(output, steps, seed, device)
+    run = Run(output, steps, seed, device, [*folders, labels], overwrite)
     pictures = load_illuminants(folders, labels, encoding)
     train_structured(run, pictures, weights) if method is Method.paper else train_illuminant(run, pictures, any_camera)

@@ -1,26 +1,28 @@
-"""From a picture to its `Correction`: white balance first, then exposure."""
+"""From a picture to its `Correction`: the thumbnail, the network, the policy, and then the caller's options."""
 
 import copy
 from collections.abc import Mapping
-from functools import partial
-from operator import call
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from daylit.correction import Correction
+from daylit.estimation import policy
+from daylit.estimation.brightness import at_brightness
+from daylit.estimation.prediction import Prediction
 from daylit.estimation.summary import PictureSummary, summarise
-from daylit.estimation.white_balance import find_cast
+from daylit.estimation.white_balance import chosen_illuminant
 from daylit.pixels import grid as grids
-from daylit.pixels.arrays import as_pixels, how_to_show
+from daylit.pixels.arrays import as_pixels, how_to_show, is_bgr
 from daylit.pixels.sampling import Rows
 from daylit.pixels.spaces import ColourSpace
 from daylit.pixels.types import Floats, Picture, highest
 from daylit.rendering.bands import Rendering
 from daylit.rendering.pixel_pass import PixelPass
 from daylit.runtime.model_file import load
-from daylit.runtime.threads import budget, for_each
-from daylit.settings import FileSettings, PathLike, PixelSettings, check_device
+from daylit.runtime.threads import budget
+from daylit.settings import FileSettings, PathLike, PixelSettings, check_channel_order, check_device
 
 if TYPE_CHECKING:
     from daylit.nn.backend.device import Device
@@ -38,71 +40,106 @@ class ArrayCorrector:
         *,
         denoiser: PathLike | None = None,
         device: str = "cpu",
+        channel_order: str = "rgb",
         **options: Any,
     ) -> None:
         self.threads, self.device = budget(threads), check_device(device)
-        self.options = DEFAULTS.changed(**options)
+        self.options, self.channel_order = DEFAULTS.changed(**options), check_channel_order(channel_order)
         self.network = load("exposure", model)
         self.denoiser = load("denoise", denoiser) if denoiser else None
-        #: What runs the networks and the pixel pass, if not ONNX Runtime and Numba.
+        #: What runs the pixel pass and the denoiser, if not Numba and ONNX Runtime.
         self.backend: Device | None = None
         if device != "cpu":
-            vars(self).update(vars(self.on(device)))
+            self.backend = self.on(device).backend
 
     def on(self, device: str) -> Self:
-        """Return a copy that runs on a PyTorch device, from the definitions in `daylit.nn`."""
+        """Return a copy that renders on a PyTorch device, from the definitions in `daylit.nn`."""
         from daylit.nn.backend.device import Device
 
         moved = copy.copy(self)
         moved.backend = Device.named(device)
-        moved.network = moved.backend.network(self.network)
         return moved
 
     def estimate_picture(self, image: Picture, options: Mapping[str, Any]) -> Correction:
         """Estimate the light of an sRGB array or a PIL image."""
         pixels, _ = as_pixels(image, self.threads)
-        summary = summarise(pixels, *how_to_show(image), self.network.size)
-        return self.estimate_from(summary, self.pixel_options(options))
+        settings, bgr = self.for_array(image, options)
+        return self.estimate_from(summarise(pixels, *how_to_show(image), self.network.size, bgr), settings)
 
     def fix_picture(self, image: Picture, options: Mapping[str, Any] = {}) -> Any:
         """Return `image` corrected, with the type, shape and sample type that it came in."""
         pixels, in_same_form = as_pixels(image, self.threads)
-        shown = how_to_show(image)
-        correction = self.estimate_from(summarise(pixels, *shown, self.network.size), self.pixel_options(options))
-        return in_same_form(self.rendering(correction, pixels, *shown).whole())
+        shown, (settings, bgr) = how_to_show(image), self.for_array(image, options)
+        correction = self.estimate_from(summarise(pixels, *shown, self.network.size, bgr), settings)
+        return in_same_form(self.rendering(correction, pixels, *shown, bgr).whole())
 
-    def rendering(self, correction: Correction, pixels: Rows, space: ColourSpace, orientation: int) -> Rendering:
+    def rendering(
+        self, correction: Correction, pixels: Rows, space: ColourSpace, orientation: int, bgr: bool = False
+    ) -> Rendering:
         """Bind a correction to stored pixels, on this corrector's threads or its device."""
         if self.backend:
-            return Rendering(self.backend.corrected(correction, pixels[:], space, orientation), threads=self.threads)
-        return correction.rendering(pixels, space, orientation, self.threads)
+            result = self.backend.corrected(correction, pixels[:], space, orientation, bgr)
+            return Rendering(result, threads=self.threads)
+        return correction.rendering(pixels, space, orientation, self.threads, bgr)
 
-    def pixel_options(self, options: Mapping[str, Any]) -> PixelSettings:
-        """Return the default options with these changes, which may not be options of files."""
-        if options.keys() - set(PixelSettings.names()):
-            PixelSettings().changed(**options)  # raises, and lists only the options that arrays have
-        return self.options.changed(**options)
+    def for_array(self, image: Any, options: Mapping[str, Any]) -> tuple[PixelSettings, bool]:
+        """Return the defaults with one call's changes, which may not be options of files, and whether blue is first."""
+        changes = dict(options)
+        bgr = is_bgr(image, changes.pop("channel_order", self.channel_order))
+        if changes.keys() - set(PixelSettings.names()):
+            PixelSettings().changed(**changes)  # raises, and lists only the options that arrays have
+        return self.options.changed(**changes), bgr
 
-    def estimate_from(self, summary: PictureSummary, options: PixelSettings, light: Floats | None = None) -> Correction:
-        """Estimate from a summary. `light`, if given, is divided out in place of an estimated illuminant."""
-        # A look was learnt from inputs as they were. It sets the colour itself, and is for every picture.
-        is_look = self.network.metadata["training"].get("sets_colour")
-        is_left = not is_look and (summary.is_graphic or summary.is_blank)
-        choice = "off" if options.white_balance == "auto" and (is_look or is_left) else options.white_balance
-        grid = grids.neutral() if is_left else None
-        if light is None:
-            cast = partial(find_cast, summary, choice, self.backend.network if self.backend else None)
-            if choice == "auto" and self.threads > 1 and not self.backend:
-                # Most photos have no cast, so a second thread need not wait to hear of one.
-                light, as_it_is = for_each(call, [cast, partial(self._grid, summary.thumbnail)], self.threads)
-                grid = as_it_is if (light == 1).all() else None
-            else:
-                light = cast()
-        if grid is None:
-            grid = self._grid(self.balanced(summary.thumbnail, light, options))
-        return Correction(grid, light, summary.noise, options.adjustments, self.denoiser)
+    def predict(self, summary: PictureSummary) -> Prediction:
+        """Run the network. A model that gives a grid alone leaves this to the shipped one."""
+        network = self.network if self.network.predicts else load("exposure")
+        return Prediction(*network.outputs(summary.at_size(network.size).transpose(2, 0, 1)))
 
-    def _grid(self, thumbnail: Floats) -> Floats:
+    def estimate_from(
+        self, summary: PictureSummary, options: PixelSettings, light: Floats | None = None, one_curve: bool = False
+    ) -> Correction:
+        """Estimate from a summary.
+
+        `light`, if given, is divided out in place of an estimated illuminant. With `one_curve`, a gain grid is the
+        same all over the picture.
+        """
+        light = chosen_illuminant(summary, options) if light is None else light
+        if self.network.sets_colour:
+            light = np.ones(3) if light is None else light
+            found = Correction(
+                self._grid(summary, light, options, grids.neutral()), light, reasons=("The model applies its look.",)
+            )
+            can_brighten = True
+        else:
+            found, can_brighten = self._judged(summary, options, light)
+        if one_curve and len(found.grid) == grids.GAIN_CHANNELS:
+            found = replace(found, grid=grids.global_part(found.grid))
+        if options.brightness is not None and can_brighten:
+            found = at_brightness(found, summary.thumbnail, options.brightness)
+        given: dict[str, Any] = {"noise": summary.noise, "adjustments": options.adjustments, "denoiser": self.denoiser}
+        return replace(found, suggestion=found.suggestion and replace(found.suggestion, **given), **given)
+
+    def _judged(self, summary: PictureSummary, options: PixelSettings, light: Floats | None) -> tuple[Correction, bool]:
+        """Return what the policy makes of the picture under `light`, and whether the picture shows anything."""
+        lit = summary if light is None else replace(summary, thumbnail=self.balanced(summary.thumbnail, light, options))
+        prediction = self.predict(lit)
+        found = policy.correction_from(prediction, options.sensitivity, removes_cast=light is None)
+        if light is not None:
+            found = replace(
+                found, illuminant=light, suggestion=found.suggestion and replace(found.suggestion, illuminant=light)
+            )
+        if not self.network.predicts and policy.is_photo(prediction):
+            found = Correction(self._grid(summary, found.illuminant, options, found.grid), found.illuminant)
+        elif options.brightness is not None and not policy.is_blank(prediction):
+            found = replace(found, grid=prediction.grid[0])  # the caller has judged, and the curves serve that
+        return found, not policy.is_blank(prediction)
+
+    def _grid(self, summary: PictureSummary, light: Floats, options: PixelSettings, automatic: Floats) -> Floats:
+        """Run a model that gives a grid alone. `automatic` is the shipped model's grid, which it may follow."""
+        thumbnail = self.balanced(summary.thumbnail, light, options)
+        if self.network.follows_shipped:
+            shown = _corrected(thumbnail, PixelPass(automatic))
+            return grids.followed_by(automatic, self.network(shown.transpose(2, 0, 1))).round(5)
         return self.network(thumbnail.transpose(2, 0, 1)).round(5)  # which keeps saved corrections short
 
     @staticmethod
@@ -111,6 +148,11 @@ class ArrayCorrector:
         if (light == 1).all():
             return thumbnail
         balance = Correction(grids.neutral(), light).adjust(adaptation=options.adaptation).balance_for()
-        result = PixelPass(grids.neutral()[..., :2, :2], balance).apply(thumbnail)
-        result[..., 3] = np.clip(thumbnail[..., 3] + highest(result) - highest(thumbnail), 0, 1)
-        return result
+        return _corrected(thumbnail, PixelPass(grids.neutral()[..., :2, :2], balance))
+
+
+def _corrected(thumbnail: Floats, pixel_pass: PixelPass) -> Floats:
+    """Correct a thumbnail, and move its fourth channel, the highest sample, along with the others."""
+    result = pixel_pass.apply(thumbnail)
+    result[..., 3] = np.clip(thumbnail[..., 3] + highest(result) - highest(thumbnail), 0, 1)
+    return result

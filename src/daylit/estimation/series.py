@@ -5,15 +5,16 @@ where they overlap and is evened out, and the run shares one curve. Runs are the
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from daylit.correction import Correction
+from daylit.estimation import policy
 from daylit.estimation.corrector import ArrayCorrector
 from daylit.estimation.overlap import light_ratio
 from daylit.estimation.summary import PictureSummary
-from daylit.estimation.white_balance import find_cast
 from daylit.pixels import grid as grids
 from daylit.pixels.transfer import LUMINANCE, to_linear
 from daylit.pixels.types import Floats
@@ -39,7 +40,30 @@ def _smoothed(values: Floats, index: int) -> Floats:
 def match_series(
     count: int, thumbnail: Callable[[int], Floats], corrector: ArrayCorrector, options: PixelSettings
 ) -> Iterator[Correction]:
-    """Yield a correction for each of `count` thumbnails, which are in the order that they were shot."""
+    """Yield a correction for each of `count` thumbnails, which are in the order that they were shot.
+
+    Screenshots and blank frames are no part of the series, and a black-and-white photo takes no colour from it.
+    """
+    has_colour = {}
+    for index in range(count):
+        prediction = corrector.predict(PictureSummary(thumbnail(index), 0.0))
+        if corrector.network.sets_colour or policy.is_photo(prediction) > 0.5:
+            has_colour[index] = bool(policy.has_colour(prediction))
+    photos = list(has_colour)
+    matched = _matched(len(photos), lambda place: thumbnail(photos[place]), corrector, options)
+    for index in range(count):
+        if index not in has_colour:
+            yield corrector.estimate_from(PictureSummary(thumbnail(index), 0.0), options)
+        elif has_colour[index]:
+            yield next(matched)
+        else:
+            found = next(matched)
+            yield replace(found, illuminant=np.full(3, found.illuminant @ LUMINANCE))
+
+
+def _matched(
+    count: int, thumbnail: Callable[[int], Floats], corrector: ArrayCorrector, options: PixelSettings
+) -> Iterator[Correction]:
     steps = [None, *(light_ratio(*pair) for pair in pairwise(map(thumbnail, range(count))))][:count]
     runs = [range(*ends) for ends in pairwise([*(index for index, step in enumerate(steps) if step is None), count])]
 
@@ -51,7 +75,7 @@ def match_series(
             lights[run] -= (lights[run] @ LUMINANCE).max()
         for index in run:
             evened = corrector.balanced(thumbnail(index), np.exp(lights[index]), options)
-            casts[index] = np.log(find_cast(PictureSummary(evened, 0.0), options.white_balance))
+            casts[index] = np.log(corrector.estimate_from(PictureSummary(evened, 0.0), options).illuminant)
         casts[run] = [_smoothed(casts[run], place) for place in range(len(run))]
     if len(runs) > 1:
         usual = np.median(casts, 0)
@@ -75,4 +99,4 @@ def match_series(
         for place, index in enumerate(run):
             grid = np.broadcast_to(_smoothed(shared, place).astype(np.float32), grids.neutral(len(shared[0])).shape)
             grid = grids.exposed(grid, pull, keep_white=True) if pull else grid
-            yield Correction(grid, lights[index], 0.0, options.adjustments)
+            yield Correction(grid, lights[index], 0.0, options.adjustments, reasons=("It is matched to its series.",))

@@ -13,7 +13,7 @@ from daylit.pixels.arrays import as_pixels
 from daylit.pixels.sampling import thumbnail_of_rows
 from daylit.pixels.types import Pixels, full_scale
 from daylit.rendering.temporal import TemporalFilter
-from daylit.settings import PathLike, PixelOptions, PixelSettings
+from daylit.settings import ArrayOptions, PathLike
 
 
 class Stream:
@@ -45,15 +45,12 @@ class Stream:
         fps: float = 30,
         model: PathLike | None = None,
         threads: int | None = None,
-        **options: Unpack[PixelOptions],
+        **options: Unpack[ArrayOptions],
     ) -> None:
         if not (isinstance(fps, int | float) and 0 < fps <= 10_000):
             raise OptionError(f"fps must be a number above 0, not {fps!r}")
-        self._corrector, self._options, self._fps = (
-            ArrayCorrector(model, threads),
-            PixelSettings().changed(**options),
-            fps,
-        )
+        self._corrector, self._fps = ArrayCorrector(model, threads), fps
+        self._options, self._bgr = self._corrector.for_array(None, options)
         self.reset()
 
     def reset(self) -> None:
@@ -91,11 +88,11 @@ class Stream:
         pixels, in_same_form = as_pixels(frame, corrector.threads)
         self._before = measure_frame(
             thumbnail_of_rows(pixels, FRAME_THUMBNAIL),
-            lambda: summarise(pixels, size=corrector.network.size),
+            lambda: summarise(pixels, size=corrector.network.size, bgr=self._bgr),
             self._before,
         )
         self.correction = self._timeline.correction(self._before)
-        result = self.correction.adjust(denoise=0).rendering(pixels, threads=corrector.threads).whole()
+        result = self.correction.adjust(denoise=0).rendering(pixels, threads=corrector.threads, bgr=self._bgr).whole()
         amount, grain = self.correction.temporal_denoising(float(self._before.grey.mean()))
         if self._before.is_cut or not amount:
             self._filter.forget()

@@ -138,9 +138,7 @@ class Timeline:
         summary = replace(
             summary, thumbnail=self.corrector.balanced(summary.thumbnail, np.full(3, excess), self.options)
         )
-        found = self.corrector.estimate_from(summary, self.options)
-        if len(found.grid) == grids.GAIN_CHANNELS:
-            found = replace(found, grid=grids.global_part(found.grid))
+        found = self.corrector.estimate_from(summary, self.options, one_curve=True)
         self._since_estimate = 0
         if self._is_unset:
             self._current, self._target, self._is_unset = found, found, False

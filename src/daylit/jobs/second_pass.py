@@ -13,7 +13,8 @@ ALREADY_CORRECTED = "daylit has corrected it already"
 
 def only_what_is_asked(summary: PictureSummary, corrector: ArrayCorrector, options: PixelSettings) -> Correction:
     """Return the change that the options ask for, with no automatic one. By default that is no change at all."""
-    if corrector.network.metadata["training"].get("sets_colour"):  # a look is asked for by naming its model
+    if corrector.network.sets_colour or options.brightness is not None:  # a look is asked for by naming its model
         return corrector.estimate_from(summary, options)
     manual = options.changed(white_balance="off") if options.white_balance == "auto" else options
-    return replace(corrector.estimate_from(summary, manual), grid=grids.neutral())
+    found = corrector.estimate_from(summary, manual)
+    return replace(found, grid=grids.neutral(), verdict="leave", reasons=(f"{ALREADY_CORRECTED}.",), suggestion=None)

@@ -7,9 +7,8 @@ from daylit.errors import needs_extra
 
 with needs_extra("train", "daylit.nn"):
     from daylit.nn.losses import IlluminationLoss, colour_loss, reconstruction_loss, smoothness_loss
-    from daylit.nn.networks.cast import CastNet
     from daylit.nn.networks.denoiser import Denoiser
-    from daylit.nn.networks.exposure import ExposureNet
+    from daylit.nn.networks.exposure import LightNet
     from daylit.nn.networks.illuminant import CameraNet, IlluminantNet
     from daylit.nn.networks.look import LookNet
     from daylit.nn.networks.paper import PaperNet
@@ -17,7 +16,7 @@ with needs_extra("train", "daylit.nn"):
     from daylit.nn.slicing import Slice, apply_grid, guide, illumination, slice_grid, thumbnail
 
 __all__ = [
-    "CameraNet", "CastNet", "Denoiser", "Enhancer", "ExposureNet", "IlluminantNet", "IlluminationLoss", "LookNet",
+    "CameraNet", "Denoiser", "Enhancer", "IlluminantNet", "IlluminationLoss", "LightNet", "LookNet",
     "PaperNet", "Slice", "apply_grid", "colour_loss", "guide", "illumination", "pretrained", "reconstruction_loss",
     "slice_grid", "smoothness_loss", "thumbnail",
 ]  # fmt: skip

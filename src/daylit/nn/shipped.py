@@ -1,32 +1,63 @@
 """Model files as PyTorch modules, to fine-tune or to put in front of another network."""
 
-import os
-from typing import Any
-
+import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
 
-from daylit.errors import ModelError
-from daylit.estimation.white_balance import WEAKEST
-from daylit.nn.balance import balance, decode, encode, excess
-from daylit.nn.networks.cast import CastNet
+from daylit.estimation import policy
+from daylit.nn.balance import without_cast
 from daylit.nn.networks.denoiser import Denoiser
-from daylit.nn.networks.exposure import ExposureNet
+from daylit.nn.networks.exposure import LightNet
 from daylit.nn.networks.illuminant import CameraNet, IlluminantNet
 from daylit.nn.networks.look import LookNet
 from daylit.nn.slicing import apply_grid, thumbnail
-from daylit.pixels.transfer import LUMINANCE
-from daylit.runtime.model_file import load
+from daylit.runtime.model_file import Network, load
+from daylit.settings import PathLike, PixelSettings
 
-ARCHITECTURES = {kind.__name__: kind for kind in (ExposureNet, LookNet, CastNet, IlluminantNet, CameraNet, Denoiser)}
+ARCHITECTURES = {kind.__name__: kind for kind in (LightNet, LookNet, IlluminantNet, CameraNet, Denoiser)}
 
 
-def pretrained(kind: str = "exposure", path: str | os.PathLike[str] | None = None) -> Any:
-    """Return the shipped network of a kind (exposure, cast, illuminant or denoise), or the one in a model file."""
+class FixedGraph(nn.Module):
+    """A model file whose architecture `daylit.nn` does not define. It runs on the CPU, and cannot be trained."""
+
+    def __init__(self, file: Network) -> None:
+        super().__init__()
+        self.file = file
+
+    def forward(self, batch: Tensor) -> Tensor:
+        return batch.new_tensor(np.stack([self.file(planes) for planes in batch.detach().float().cpu().numpy()]))
+
+
+def pretrained(kind: str = "exposure", path: PathLike | None = None) -> nn.Module:
+    """Load a network as a PyTorch module.
+
+    Parameters
+    ----------
+    kind
+        "exposure", "illuminant" or "denoise".
+    path
+        A file from `daylit train`. By default, the shipped network of that kind.
+
+    Returns
+    -------
+    torch.nn.Module
+        In evaluation mode. The papers' models, and those of an architecture that daylit no longer defines, give
+        their results but have no parameters.
+
+    Raises
+    ------
+    ModelError
+        If the file is missing, damaged, or of another kind.
+
+    Examples
+    --------
+    >>> pretrained("exposure")(thumbnail(torch.rand(2, 3, 40, 60))).shape
+    torch.Size([2, 4, 8, 16, 16])
+    """
     file = load(kind, path)
     if file.metadata["architecture"] not in ARCHITECTURES:
-        raise ModelError(file.path, "the papers' models run from their files alone, and only on the CPU")
+        return FixedGraph(file)
     network = ARCHITECTURES[file.metadata["architecture"]]()
     stored = onnx.load_model_from_string(file.path.read_bytes()).graph.initializer
     values = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in stored} | file.metadata["folded"]
@@ -35,31 +66,48 @@ def pretrained(kind: str = "exposure", path: str | os.PathLike[str] | None = Non
 
 
 class Enhancer(nn.Module):
-    """The shipped correction as a differentiable module, from N×3×H×W sRGB in [0, 1] to the same. It does not denoise.
+    """What `daylit.fix` does, less its denoising, as a differentiable module from N×3×H×W sRGB in [0, 1] to the same.
 
+    Parameters
+    ----------
+    model
+        A file from `daylit train exposure`, in place of the shipped model.
+    white_balance
+        Whether to remove casts.
+    sensitivity
+        The same as for `daylit.fix`.
+
+    Raises
+    ------
+    ModelError, OptionError
+        As `daylit.fix` does.
+
+    Examples
+    --------
     >>> Enhancer()(torch.full((2, 3, 40, 60), 0.1)).shape
     torch.Size([2, 3, 40, 60])
     """
 
-    def __init__(self, model: str | os.PathLike[str] | None = None, white_balance: bool = True) -> None:
+    def __init__(self, model: PathLike | None = None, white_balance: bool = True, sensitivity: float = 0.5) -> None:
         super().__init__()
-        self.exposure = pretrained("exposure", model)
-        self.cast = pretrained("cast") if white_balance and model is None else None
+        self.white_balance, self.sensitivity = white_balance, PixelSettings(sensitivity=sensitivity).sensitivity
+        self.exposure, file = pretrained("exposure", model), load("exposure", model)
+        self.size, self.follows_shipped = file.size, file.follows_shipped
+        # A look is for every picture. Any other model that gives a grid alone leaves the judging to the shipped one.
+        is_judged_apart = not (file.predicts or file.sets_colour)
+        self.judge = pretrained("exposure") if is_judged_apart else None
         self.eval()
 
     def forward(self, srgb: Tensor) -> Tensor:
-        small = thumbnail(srgb)
-        if self.cast is not None:
-            found = self.cast(small)
-            light = found[:, :3] ** found[:, 3:]
-            light = torch.maximum(light, WEAKEST * light.amax(1, keepdim=True))
-            matrix = torch.diag_embed((light @ light.new_tensor(LUMINANCE))[:, None] / light)
-            srgb, mean = _balanced(matrix, srgb), _balanced(matrix, small[:, :3])
-            peak = small[:, 3:] + mean.amax(1, keepdim=True) - small[:, :3].amax(1, keepdim=True)
-            small = torch.cat([mean, peak.clamp(0, 1)], 1)
-        return apply_grid(self.exposure(small), srgb)
-
-
-def _balanced(matrix: Tensor, srgb: Tensor) -> Tensor:
-    linear = balance(matrix, decode(srgb))
-    return encode(linear / excess(linear))
+        judge = self.judge or self.exposure
+        if not isinstance(judge, LightNet):
+            return apply_grid(self.exposure(thumbnail(srgb, self.size)), srgb)
+        prediction = judge.predict(thumbnail(srgb))
+        shares = policy.decide(prediction, self.sensitivity)
+        if self.white_balance:
+            srgb = without_cast(srgb, policy.illuminant_at(prediction, shares.colour))
+        if not self.judge:
+            return apply_grid(policy.grid_at(prediction, shares.tone), srgb)
+        start = apply_grid(policy.grid_at(prediction, shares.tone), srgb) if self.follows_shipped else srgb
+        own = apply_grid(self.exposure(thumbnail(start, self.size)), start)
+        return torch.lerp(srgb, own, policy.is_photo(prediction)[:, None, None, None])

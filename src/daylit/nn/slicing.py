@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from daylit.nn.layers import full_precision
 from daylit.pixels.grid import AFFINE_CHANNELS
-from daylit.pixels.sampling import SAMPLES, SIZE, sample_positions
+from daylit.pixels.sampling import SAMPLES, SIZE, spread_over
 
 
 def guide(srgb: Tensor) -> Tensor:
@@ -18,12 +18,18 @@ def guide(srgb: Tensor) -> Tensor:
 
     The root puts half of the nodes below a quarter of full scale, where dark photos have their pixels.
     """
-    return srgb.amax(1).clamp(1e-12, 1).sqrt()
+    return srgb.amax(1).clamp(1e-12, 1.0).sqrt()
+
+
+def _spanning(count: int, like: Tensor) -> Tensor:
+    """Return `count` places from −1 to 1. Unlike `linspace`, it can be exported with a count that varies."""
+    steps = torch.arange(count, dtype=like.dtype, device=like.device)
+    return 2 * steps / steps[-1:].clamp(min=1) - 1
 
 
 def slice_grid(grid: Tensor, depth: Tensor) -> Tensor:
     """Interpolate `grid` trilinearly at every pixel's position and `depth` (N×H×W), giving N×C×H×W."""
-    y, x = (torch.linspace(-1, 1, size, dtype=depth.dtype, device=depth.device) for size in depth.shape[1:])
+    y, x = (_spanning(size, depth) for size in depth.shape[1:])
     places = torch.stack([x.expand_as(depth), y[:, None].expand_as(depth), 2 * depth - 1], -1)
     sliced = nn.functional.grid_sample(grid, places[:, None], padding_mode="border", align_corners=True)
     return sliced[:, :, 0]
@@ -70,7 +76,6 @@ class Slice(nn.Module):
 def thumbnail(srgb: Tensor, size: int = SIZE) -> Tensor:
     """Reduce N×3×H×W to N×4×size×size from the samples that `pixels.sampling` reads, differentiably."""
     for axis in (2, 3):
-        places = sample_positions(srgb.shape[axis], size).ravel().astype("int64")
-        srgb = srgb.index_select(axis, torch.from_numpy(places).to(srgb.device))
+        srgb = srgb.index_select(axis, spread_over(torch.arange(size * SAMPLES, device=srgb.device), srgb.shape[axis]))
     peak = nn.functional.max_pool2d(srgb.amax(1, keepdim=True), SAMPLES)
     return torch.cat([nn.functional.avg_pool2d(srgb, SAMPLES), peak], 1)

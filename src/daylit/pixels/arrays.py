@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from daylit.errors import ArrayError
+from daylit.errors import ArrayError, OptionError
 from daylit.pixels.spaces import SRGB, ColourSpace
 from daylit.pixels.types import Pixels
 from daylit.runtime.threads import for_each
+from daylit.settings import check_channel_order
 
 #: Floats may stray this far outside [0, 1], as rounding makes them do.
 FLOAT_TOLERANCE = 1e-3
@@ -80,3 +81,12 @@ def how_to_show(image: Any) -> tuple[ColourSpace, int]:
 
         space = space_of(icc)
     return space, orientation if orientation in range(1, 9) else 1
+
+
+def is_bgr(image: Any, channel_order: str) -> bool:
+    """Tell whether blue is the first colour, if any, of a picture that the caller says is in `channel_order`."""
+    if check_channel_order(channel_order) == "rgb":
+        return False
+    if is_pil(image):
+        raise OptionError("a PIL image is always RGB; leave out channel_order")
+    return True

@@ -3,16 +3,21 @@
 A grid is C×D×H×W float32; `nn.slicing` defines what it does to a picture.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from daylit.pixels.transfer import to_linear, to_srgb
+from daylit.pixels.transfer import LUMINANCE, to_linear, to_srgb
 from daylit.pixels.types import Floats
+from daylit.settings import Adjustments
 
 GAIN_CHANNELS, AFFINE_CHANNELS = 4, 12
 #: The nodes along each side of the picture, and along the guide.
 SIDE, DEPTH = 16, 8
 #: How sharply a positive exposure rolls off towards white. One stop then lifts middle grey by 0.96 of a stop.
 ROLL_OFF = 2.5
+#: The colour that `saturation` adds at 1. Much more would clip skin's blue channel.
+MOST_SATURATION = 0.6
 
 
 def node_levels() -> Floats:
@@ -52,22 +57,72 @@ def global_part(grid: Floats) -> Floats:
     return np.broadcast_to(1 / (1 / grid).mean((2, 3), keepdims=True), grid.shape)
 
 
-def exposed(grid: Floats, stops: float, keep_white: bool = False) -> Floats:
-    """Return the grid whose result is `stops` brighter in linear light. Going up, white always stays white."""
+def _retoned(grid: Floats, curve: Callable[[Floats], Floats]) -> Floats:
+    """Return the grid whose result is this one's, passed through `curve` on its sRGB level."""
     before = np.minimum(_probes() * grey_gains(grid), 1)
-    light, gain = to_linear(before), 2.0**stops
-    bend = gain**ROLL_OFF - 1 if stops > 0 or keep_white else 0
-    light = gain * light / (1 + bend * light**ROLL_OFF) ** (1 / ROLL_OFF)
-    factor = to_srgb(light) / before
+    factor = curve(before) / before
     return grid * factor if len(grid) == AFFINE_CHANNELS else np.concatenate([grid[:3] / factor, grid[3:]])
 
 
-def adjusted(grid: Floats, exposure: float, strength: float, smoothness: float) -> Floats:
-    """Apply the options of the same names."""
-    if smoothness:
-        grid = mixed([grid, global_part(grid)], np.array([1 - smoothness, smoothness]))
-    if exposure:
-        grid = exposed(grid, exposure)
-    if strength < 1:
-        grid = mixed([grid, neutral(len(grid))], np.array([strength, 1 - strength]))
+def exposed(grid: Floats, stops: float, keep_white: bool = False) -> Floats:
+    """Return the grid whose result is `stops` brighter in linear light. Going up, white always stays white."""
+    gain = 2.0**stops
+    bend = gain**ROLL_OFF - 1 if stops > 0 or keep_white else 0
+
+    def curve(srgb: Floats) -> Floats:
+        light = to_linear(srgb)
+        return to_srgb(gain * light / (1 + bend * light**ROLL_OFF) ** (1 / ROLL_OFF))
+
+    return _retoned(grid, curve)
+
+
+def tone_controls(srgb: Floats, given: Adjustments) -> Floats:
+    """Apply `shadows`, `highlights`, `contrast` and `blacks` to levels. Each step rises, and keeps black and white.
+
+    >>> tone_controls(np.array([0.0, 0.2, 0.8, 1.0]), Adjustments(shadows=1)).round(2).tolist()
+    [0.0, 0.33, 0.81, 1.0]
+    """
+    srgb = srgb * np.exp(given.shadows * (1 - srgb) ** 3)
+    srgb = srgb + 0.9 * given.highlights * srgb**3 * (1 - srgb)
+    srgb = srgb + 0.7 * given.contrast * srgb * (1 - srgb) * (2 * srgb - 1)
+    return srgb * np.exp(0.9 * given.blacks * (1 - srgb) ** 10)
+
+
+def saturated(grid: Floats, factor: float | Floats) -> Floats:
+    """Return the grid whose result has `factor` times the colour."""
+    if len(grid) == GAIN_CHANNELS:
+        return np.concatenate([grid[:3], grid[3:] * factor])
+    rows = grid.reshape(3, 4, *grid.shape[1:])
+    grey = np.tensordot(LUMINANCE.astype(np.float32), rows, 1)
+    return (grey + factor * (rows - grey)).reshape(grid.shape)
+
+
+def followed_by(gains: Floats, affine: Floats) -> Floats:
+    """Return the affine grid that comes nearest to applying a gain grid, and then an affine grid to its result."""
+    depths = np.sqrt(np.minimum(node_levels()[:, None, None] * grey_gains(gains), 1)) * (DEPTH - 1)
+    shares = np.maximum(1 - np.abs(depths - np.arange(DEPTH, dtype=np.float32)[:, None, None, None]), 0)
+    second = np.einsum("nzyx,cnyx->czyx", shares, affine).reshape(3, 4, *depths.shape)
+    first = saturated(neutral(AFFINE_CHANNELS), gains[3]).reshape(second.shape)[:, :3] / gains[:3, None]
+    return np.concatenate([np.einsum("ijzyx,jkzyx->ikzyx", second[:, :3], first), second[:, 3:]], 1).reshape(
+        affine.shape
+    )
+
+
+def for_bgr(grid: Floats) -> Floats:
+    """Return the grid that does the same to pixels whose first channel is blue."""
+    return grid[[2, 1, 0, 3] if len(grid) == GAIN_CHANNELS else [10, 9, 8, 11, 6, 5, 4, 7, 2, 1, 0, 3]]
+
+
+def adjusted(grid: Floats, given: Adjustments) -> Floats:
+    """Apply every option that acts on the grid."""
+    if given.smoothness:
+        grid = mixed([grid, global_part(grid)], np.array([1 - given.smoothness, given.smoothness]))
+    if given.exposure:
+        grid = exposed(grid, given.exposure)
+    if given.shadows or given.highlights or given.contrast or given.blacks:
+        grid = _retoned(grid, lambda srgb: tone_controls(srgb, given))
+    if given.strength < 1:
+        grid = mixed([grid, neutral(len(grid))], np.array([given.strength, 1 - given.strength]))
+    if saturation := given.saturation * given.strength:
+        grid = saturated(grid, 1 + saturation * (1 if saturation < 0 else MOST_SATURATION))
     return grid

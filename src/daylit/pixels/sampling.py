@@ -31,14 +31,18 @@ def _gather(pixels: Pixels, rows: Pixels, columns: Pixels, pixel: tuple[int, ...
             out[y, x, 3] = peak * weight * (SAMPLES * SAMPLES)
 
 
+def spread_over(numbers: Any, length: int) -> Any:
+    """Spread 0, 1, 2, …, as an array or a tensor, evenly over the indices of an axis of `length` pixels."""
+    return (2 * numbers + 1) * length // (2 * len(numbers))
+
+
 def sample_positions(length: int, size: int, samples: int = SAMPLES) -> Pixels:
     """Return the indices that each of `size` thumbnail pixels reads along an axis of `length` pixels.
 
     >>> sample_positions(80, 2).tolist()
     [[5, 15, 25, 35], [45, 55, 65, 75]]
     """
-    count = size * samples
-    return ((2 * np.arange(count) + 1) * length // (2 * count)).astype(np.uint32).reshape(size, samples)
+    return spread_over(np.arange(size * samples), length).astype(np.uint32).reshape(size, samples)
 
 
 def thumbnail(pixels: Pixels, size: int = SIZE) -> Floats:

@@ -45,3 +45,8 @@ def highest(rgb: Pixels) -> Pixels:
 def colours(pixels: Pixels) -> Pixels:
     """Return three channels, from grey or RGB with or without alpha."""
     return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, 0, 0]]
+
+
+def constant_like(values: Any, constant: Any) -> Any:
+    """Return `constant` in a form that combines with `values`, for formulas that serve both arrays and tensors."""
+    return values.new_tensor(constant) if hasattr(values, "new_tensor") else np.asarray(constant, values.dtype)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from daylit.pixels.types import Pixels, full_scale
+from daylit.pixels.types import Floats, Pixels, full_scale
 from daylit.rendering.noise import LEVEL, VISIBILITY, add_change, pack, visibility
 from daylit.runtime.model_file import Network
 
@@ -24,6 +24,8 @@ class Denoising:
     noise: float
     toe_gain: float
     amount: float | None
+    #: Whether blue is the first channel. The network takes red first.
+    bgr: bool = False
 
     def clean(self, source: Pixels, lifted: Pixels, top: int, out: Pixels) -> None:
         """Fill `out` with the rows of `lifted` from `top`, denoised. `source` is `lifted` before the lift."""
@@ -43,9 +45,15 @@ class Denoising:
             packed = pack(source, lifted, self.noise, self.toe_gain, columns)
             weights = packed[VISIBILITY] if self.amount is None else np.full_like(packed[0], self.amount)
             add_change(
-                self.network(packed), weights, top, start - columns.start, out.reshape(len(out), -1),
+                self._change(packed), weights, top, start - columns.start, out.reshape(len(out), -1),
                 start, min(tile, width - start), (0,) * channels, np.float32(full_scale(out.dtype)),
             )  # fmt: skip
+
+    def _change(self, packed: Floats) -> Floats:
+        if not self.bgr:
+            return self.network(packed)
+        order = [*range(8, 12), *range(4, 8), *range(4), *range(12, 16)]
+        return self.network(packed[order])[order[:12]]
 
     def _shows_noise(self, source: Pixels, lifted: Pixels) -> bool:
         green, level = int(source.shape[2] >= 3), np.float32(LEVEL * full_scale(source.dtype))

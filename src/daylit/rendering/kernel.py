@@ -44,6 +44,9 @@ class KernelParameters(NamedTuple):
     matrices: Floats
     #: The largest gain of the white balance, or 0 where there is none.
     top_gain: np.float32
+    #: The shoulder that is undone around the white balance, or 0, and the gain that its matrix includes.
+    shoulder: np.float32
+    gain: np.float32
     #: The most light that a stored sample can hold, and that an sRGB channel may then have.
     peak: np.float32
     headroom: np.float32
@@ -110,11 +113,26 @@ def _unclipped(before: f32, after: f32, white: f32, glare: f32, top_gain: f32, p
 
 
 @stage
+def _divided(r: f32, g: f32, b: f32, scale: f32, base: f32, slope: f32, most: f32) -> tuple[f32, f32, f32]:
+    """Return scale·v / (base + slope·v) for each channel, with v held between 0 and `most` below the line.
+
+    Undoing a shoulder and putting it back both have this form. The three share one division, which is slow.
+    """
+    x, y = base + slope * min(max(r, f32(0)), most), base + slope * min(max(g, f32(0)), most)
+    z = base + slope * min(max(b, f32(0)), most)
+    shared = scale / (x * y * z)
+    return r * (y * z * shared), g * (x * z * shared), b * (x * y * shared)
+
+
+@stage
 def _balance(work: Floats, parameters: KernelParameters) -> None:
+    shoulder, gain = parameters.shoulder, parameters.gain
     m, top_gain, per_peak = _entries(parameters.matrices[0]), parameters.top_gain, f32(1) / parameters.peak
     for i in range(CHUNK):
         r, g, b = work[RED + i], work[GREEN + i], work[BLUE + i]
-        red, green, blue = _times(m, r, g, b)
+        red, green, blue = _divided(r, g, b, f32(1), f32(1) + shoulder, -shoulder, f32(1))
+        red, green, blue = _times(m, red, green, blue)
+        red, green, blue = _divided(red, green, blue, f32(1) + shoulder, f32(1), shoulder / gain, gain)
         white, middle = max(red, green, blue, min(r, g, b)), max(min(r, g), min(max(r, g), b))
         glare = min(max((middle * per_peak - f32(GLARE[0])) * f32(1 / (GLARE[1] - GLARE[0])), f32(0)), f32(1))
         work[RED + i] = _unclipped(r, red, white, glare, top_gain, per_peak)

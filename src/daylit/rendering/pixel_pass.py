@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from daylit.pixels.adaptation import Balance
 from daylit.pixels.grid import DEPTH, GAIN_CHANNELS
 from daylit.pixels.spaces import SRGB, ColourSpace
 from daylit.pixels.types import Floats, Pixels, full_scale
@@ -26,12 +27,12 @@ def _hinges(grid: Floats) -> Floats:
 
 
 class PixelPass:
-    """Applies `grid` after `balance`, a matrix on linear sRGB, to pixels in `space`. Threads may share one."""
+    """Applies `grid` after `balance` to pixels in `space`. Threads may share one."""
 
-    def __init__(self, grid: Floats, balance: Floats | None = None, space: ColourSpace = SRGB) -> None:
+    def __init__(self, grid: Floats, balance: Balance | None = None, space: ColourSpace = SRGB) -> None:
         matrices = np.stack([np.eye(3), space.matrix, np.linalg.inv(space.matrix)])
         if balance is not None:
-            matrices[0] = matrices[2] @ balance @ matrices[1]
+            matrices[0] = matrices[2] @ (balance.gain * balance.matrix) @ matrices[1]
         # Slicing is most of the work, so equal lights are sliced once, and plain grey is spared the saturation.
         alike = len(grid) == GAIN_CHANNELS and (grid[:3] == grid[1]).all()
         grid = grid[1::2] if alike else grid
@@ -39,6 +40,8 @@ class PixelPass:
             hinges=_hinges(grid),
             matrices=matrices.astype(np.float32),
             top_gain=np.float32(0 if balance is None else max(matrices[0].sum(1).max(), 1)),
+            shoulder=np.float32(balance.shoulder if balance else 0),
+            gain=np.float32(balance.gain if balance else 1),
             peak=np.float32(space.peak),
             headroom=np.float32(space.headroom),
             curve=kernel.LINEAR if space.unbounded else kernel.SRGB_CURVE if space.curve is None else kernel.TABLE,

@@ -22,7 +22,8 @@ import onnxruntime
 
 onnxruntime.disable_telemetry_events()
 
-FORMAT_VERSION = 1
+#: Since version 2, an exposure model may have the several outputs of `estimation.prediction` in place of a grid alone.
+FORMAT_VERSION = 2
 #: What each kind of model gives for one picture. The denoiser's sides follow its input's.
 OUTPUTS = {
     "exposure": [[4, 8, 16, 16], [12, 8, 16, 16]],  # a gain grid or an affine grid
@@ -68,12 +69,31 @@ class Network:
         """The side of the square picture that the model takes."""
         return int(self._session.get_inputs()[0].shape[-1])
 
+    @property
+    def predicts(self) -> bool:
+        """Whether the model gives a whole prediction, and not a grid alone."""
+        return len(self._session.get_outputs()) > 1
+
+    @property
+    def sets_colour(self) -> bool:
+        """Whether the model is a look. It was learnt from inputs as they were, and is for every picture."""
+        return bool(self.metadata["training"].get("sets_colour"))
+
+    @property
+    def follows_shipped(self) -> bool:
+        """Whether the model is a look that was learnt from the shipped model's results, and is applied to those."""
+        return bool(self.metadata["training"].get("follows_shipped"))
+
     def __call__(self, planes: NDArray[Any]) -> NDArray[Any]:
-        """Run the model on one C×H×W picture."""
-        result = self._session.run(None, {"input": np.ascontiguousarray(planes[None], np.float32)})[0][0]
-        if self.kind != "denoise" and not np.isfinite(result).all():
+        """Run the model on one C×H×W picture, and return its first output."""
+        return self.outputs(planes)[0][0]
+
+    def outputs(self, planes: NDArray[Any]) -> list[NDArray[Any]]:
+        """Run the model on one C×H×W picture, and return each output as a batch of one."""
+        results = self._session.run(None, {"input": np.ascontiguousarray(planes[None], np.float32)})
+        if self.kind != "denoise" and not all(np.isfinite(result).all() for result in results):
             raise ModelError(self.path, "gave a result that is not a number")
-        return result
+        return results
 
 
 def load(kind: str, path: str | os.PathLike[str] | None = None) -> Network:

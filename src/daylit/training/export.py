@@ -1,30 +1,30 @@
 """Writing a trained network as a model file. `runtime.model_file` describes the format."""
 
+import copy
 import hashlib
 import json
 import logging
 import warnings
-from pathlib import Path
 from typing import Any
 
 import onnx
 import torch
 from torch import nn
 
+from daylit.nn import LightNet
 from daylit.runtime import DIGEST_LENGTH
-from daylit.runtime.atomic import write_bytes
 from daylit.runtime.model_file import FORMAT_VERSION
+from daylit.runtime.own_file import OwnFile
 
 #: What each kind of model takes: its channels, and what they hold.
 INPUTS = {
     "exposure": (4, "sRGB thumbnail in [0, 1]: mean red, green and blue, and the highest sample"),
-    "cast": (4, "sRGB thumbnail in [0, 1]: mean red, green and blue, and the highest sample"),
     "illuminant": (3, "linear camera RGB with a maximum of 1, masked and clipped pixels zero"),
     "denoise": (16, "a lifted tile, packed at half size with its noise and gain"),
 }
 
 
-def export(network: nn.Module, kind: str, size: int, training: dict[str, Any], path: Path) -> None:
+def export(network: nn.Module, kind: str, size: int, training: dict[str, Any], file: OwnFile) -> None:
     """Write `network`, which takes size×size pictures (any size, for a denoiser), with the record of its training.
 
     The exporter drops the addition of a constant below 1e-8, so no network may guard a division with one.
@@ -33,10 +33,11 @@ def export(network: nn.Module, kind: str, size: int, training: dict[str, Any], p
     sides = {2: 4 * torch.export.Dim("height"), 3: 4 * torch.export.Dim("width")} if kind == "denoise" else {}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        example = (torch.rand(1, channels, size, size),)
-        program = torch.onnx.export(
-            network.eval(), example, input_names=["input"], dynamic_shapes=(sides,), opset_version=18, verbose=False
-        )
+        example, network = (torch.rand(1, channels, size, size),), copy.copy(network.eval())
+        if isinstance(network, LightNet):
+            vars(network)["forward"] = network.predict  # a file holds the prediction, and the policy stays in daylit
+        names: dict[str, Any] = {"input_names": ["input"], "output_names": getattr(network(*example), "_fields", None)}
+        program = torch.onnx.export(network, example, dynamic_shapes=(sides,), opset_version=18, verbose=False, **names)
     assert program is not None
     model = program.model_proto
     parts: tuple[Any, ...] = (
@@ -67,4 +68,4 @@ def export(network: nn.Module, kind: str, size: int, training: dict[str, Any], p
     # Protobuf merges messages that follow one another, so the checksum can be the file's last bytes.
     tail = onnx.ModelProto(metadata_props=[onnx.StringStringEntryProto(key="sha256", value="0" * DIGEST_LENGTH)])
     body = model.SerializeToString() + tail.SerializeToString()[:-DIGEST_LENGTH]
-    write_bytes(path, body + hashlib.sha256(body).hexdigest().encode())
+    file.write(body + hashlib.sha256(body).hexdigest().encode())

@@ -68,7 +68,7 @@ class Run:
                 "seconds": round(record["seconds"]),
                 "held_out": scores,
             }
-            export(task.network, kind, size, training, self.output)
+            export(task.network, kind, size, training, self.model)
             plot_losses(record, self.beside("loss.png"), self.inputs, self.overwrite)
             checkpoint.unlink()
             print(

@@ -1,9 +1,9 @@
-"""What the exposure, cast and look networks first learn of a thumbnail: its content and its tones."""
+"""What the exposure and look networks first learn of a thumbnail: its content and its tones."""
 
 import torch
 from torch import Tensor, nn
 
-from daylit.nn.layers import full_precision, highest, ramp
+from daylit.nn.layers import full_precision, highest
 from daylit.nn.networks.mobilenet import MobileNet
 
 #: The thresholds of each cumulative histogram.
@@ -21,14 +21,14 @@ def normalising_gain(srgb: Tensor) -> Tensor:
     return (0.4 / (srgb.mean((1, 2, 3), keepdim=True) + 0.004)).clamp(min=1)
 
 
-def tone_statistics(thumbnail: Tensor) -> Tensor:
+def tone_statistics(thumbnail: Tensor, step: int = 3) -> Tensor:
     """Describe the lowest channel, the highest and the peak, as they are and relative to the mean, then the colour.
 
     Each share of pixels above a threshold is given twice. Its log odds show the few highlights or true
     blacks that tell a dim scene from an under-exposed one.
     """
-    srgb = thumbnail[:, :3, ::3, ::3]
-    peak = nn.functional.max_pool2d(thumbnail[:, 3:], 3, ceil_mode=True)
+    srgb = thumbnail[:, :3, ::step, ::step]
+    peak = nn.functional.max_pool2d(thumbnail[:, 3:], step, ceil_mode=True)
     levels = torch.cat([srgb.amin(1, keepdim=True), srgb.amax(1, keepdim=True), peak], 1).flatten(2)
     colour = srgb.mean((2, 3)) + 0.002
     mean = colour.mean(1, keepdim=True)
@@ -46,11 +46,16 @@ class Encoder(MobileNet):
     """A pretrained view of the brightened thumbnail: N×96×8×8 features of its texture, and N×224 of its content."""
 
     def forward(self, srgb: Tensor) -> tuple[Tensor, Tensor]:
+        middle, deep = self.feature_maps(srgb)
+        return middle, torch.cat([deep.mean((2, 3)), middle.mean((2, 3))], 1)
+
+    def feature_maps(self, srgb: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the texture, and N×128×4×4 deeper features."""
         with full_precision(srgb):
             bright = srgb * normalising_gain(srgb)
             bright = bright / highest(bright).clamp(min=1)
-        middle, deep = (_unit_size(features) for features in super().forward(bright))
-        return middle, torch.cat([deep.mean((2, 3)), middle.mean((2, 3))], 1)
+        middle, deep = super().forward(bright)
+        return _unit_size(middle), _unit_size(deep)
 
 
 def _unit_size(features: Tensor) -> Tensor:
@@ -82,22 +87,3 @@ class Scene(nn.Module):
             if self.training:
                 squeezed = squeezed * (torch.rand_like(squeezed[:, :1]) > self.blind)
             return self.out(self.hidden(torch.cat([squeezed, statistics.float()], 1)))[:, :, None, None]
-
-
-class Gate(nn.Module):
-    """Turn the log odds that a photo needs a correction into the share of it to apply, from 0 to 1."""
-
-    ends: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.register_buffer("ends", torch.tensor([0.0, 2.0]))
-
-    def forward(self, log_odds: Tensor) -> Tensor:
-        return ramp(log_odds, self.ends[0], self.ends[1])
-
-    def set_from(self, log_odds: Tensor, false_alarms: tuple[float, float]) -> None:
-        """Start to open for the first share of these photos, which need nothing, and open fully for the second."""
-        low, high = log_odds.flatten().quantile(1 - log_odds.new_tensor(false_alarms)).tolist()
-        low = max(low, 0.0)  # never act on a photo that is more likely fine than not
-        self.ends.copy_(torch.tensor([low, min(max(high, low + 1), low + 2)]))

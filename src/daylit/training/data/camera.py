@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from daylit.pixels.adaptation import with_shoulder, without_shoulder
 from daylit.pixels.transfer import to_linear, to_srgb
 from daylit.pixels.types import Floats
 
@@ -25,15 +26,15 @@ class ToneCurve:
 
     @classmethod
     def draw(cls, rng: Rng) -> "ToneCurve":
-        """Draw a camera's curve, or, two times in five, plain sRGB."""
-        if rng.random() < 0.4:
+        """Draw a camera's curve, or, one time in four, plain sRGB."""
+        if rng.random() < 0.25:
             return cls()
         return cls(log_uniform(rng, 0.3, 4), rng.uniform(1, 1.35))
 
     def render(self, light: Floats) -> Floats:
         """Turn scene light, where 1 clips, into sRGB."""
         light = np.clip(light, 1e-9, 1)
-        return to_srgb(((1 + self.shoulder) * light / (1 + self.shoulder * light)) ** self.contrast)
+        return to_srgb(with_shoulder(light, self.shoulder) ** self.contrast if self.shoulder else light)
 
     def invert(self, srgb: Floats) -> Floats:
         """Return the scene light that renders as `srgb`.
@@ -42,8 +43,10 @@ class ToneCurve:
         >>> curve.invert(curve.render(np.array([0.25]))).round(6)
         array([0.25])
         """
-        bent = np.maximum(to_linear(srgb), 1e-9) ** (1 / self.contrast)
-        return bent / (1 + self.shoulder * (1 - bent))
+        light = to_linear(srgb)
+        return (
+            without_shoulder(np.maximum(light, 1e-9) ** (1 / self.contrast), self.shoulder) if self.shoulder else light
+        )
 
 
 def smooth_field(rng: Rng, cells: int, shape: tuple[int, ...]) -> Floats:

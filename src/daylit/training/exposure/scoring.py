@@ -9,7 +9,7 @@ from skimage.metrics import structural_similarity
 
 from daylit.errors import DataError
 from daylit.estimation.corrector import ArrayCorrector
-from daylit.media.sheet import save_sheet, thumbnail_image
+from daylit.media.sheet import thumbnail_image
 from daylit.pixels.adaptation import adaptation_matrix
 from daylit.pixels.metrics import psnr
 from daylit.pixels.transfer import to_linear, to_srgb
@@ -54,27 +54,20 @@ def lowered(photos: Pairs) -> Pairs:
         yield from_unit(to_srgb(to_linear(to_unit(photo)) * 2 ** -(1 + index % 3 / 4))), photo
 
 
-def tinted(photos: Pairs) -> Pairs:
-    """Put each good photo under one of four lights, by CAT02, which no training example went through."""
-    for index, (photo, _) in enumerate(photos):
-        matrix = np.linalg.inv(adaptation_matrix(np.array(LIGHTS[index % len(LIGHTS)]), "cat02"))
-        yield from_unit(to_srgb(to_linear(to_unit(photo)) @ matrix.T.astype(np.float32))), photo
+def under_light(photo: Pixels, number: int) -> Pixels:
+    """Put a photo under one of the `LIGHTS`, by CAT02, which no training example goes through."""
+    matrix = np.linalg.inv(adaptation_matrix(np.array(LIGHTS[number % len(LIGHTS)]), "cat02"))
+    return from_unit(to_srgb(to_linear(to_unit(photo)) @ matrix.T.astype(np.float32)))
 
 
 def evaluate(
-    corrector: ArrayCorrector,
-    data: Path | None,
-    inputs: Path | None,
-    targets: Path | None,
-    sheet: Path | None,
-    report: Report,
-) -> dict[str, dict[str, float]]:
-    """Score each set, and draw the first few photos of each on `sheet`."""
+    corrector: ArrayCorrector, data: Path | None, inputs: Path | None, targets: Path | None, report: Report
+) -> tuple[dict[str, dict[str, float]], list[list[Pixels]]]:
+    """Score each set, and return the first few photos of each for a sheet."""
     sets = sets_in(data, inputs, targets, corrector.fix_picture, report)
     results = {name: score(corrector, pairs, name) for name, pairs in sets.items()}
-    if sheet:
-        save_sheet([row for _, rows in results.values() for row in rows[: max(2, SHEET_ROWS // len(sets))]], sheet)
-    return {name: scores for name, (scores, _) in results.items()}
+    shown = [row for _, rows in results.values() for row in rows[: max(2, SHEET_ROWS // len(sets))]]
+    return {name: scores for name, (scores, _) in results.items()}, shown
 
 
 def sets_in(
@@ -87,7 +80,8 @@ def sets_in(
     files = {name: pairs.test or pairs.train for name, pairs in found.items()}
     sets: dict[str, Pairs] = {name: read_pairs(pairs) for name, pairs in files.items()}
     if folders and "good" in files:
-        sets |= {"lowered": lowered(read_pairs(files["good"])), "tinted": tinted(read_pairs(files["good"]))}
+        sets["lowered"] = lowered(read_pairs(files["good"]))
+        sets["tinted"] = ((under_light(photo, n), photo) for n, (photo, _) in enumerate(read_pairs(files["good"])))
     if folders and "brackets" in files:
         sets["second pass"] = ((once := fix(source), once) for source, _ in read_pairs(files["brackets"]))
     return sets

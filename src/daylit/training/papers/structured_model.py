@@ -47,5 +47,5 @@ def train_structured(run: Run, pictures: IlluminantSet, weights: str) -> None:
     scores = {name: round(value, 3) for name, value in error_statistics(np.asarray(errors)).items()}
     training = {"daylit": __version__, "method": "paper", "data": pictures.describe(), **settings, "held_out": scores}
     size = min(INPUT, max(pictures.readers[0]().shape[:2]))
-    export(StructuredNet(DeepFeatures(extractor.tensors, depth=1), regressor), "illuminant", size, training, run.output)
+    export(StructuredNet(DeepFeatures(extractor.tensors, depth=1), regressor), "illuminant", size, training, run.model)
     print(f"Wrote {run.output}. Held out, when fitted to a third: mean {scores['mean']}, median {scores['median']}")
