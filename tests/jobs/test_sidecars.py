@@ -66,10 +66,19 @@ def test_a_raw_file_and_its_jpeg_each_get_their_one_sidecar_without_develop_sett
     for name in ("a.dng", "a.jpg", "a.xmp", "b.jpg", "b.xmp"):
         Path("in", name).touch()
     [(_, tasks)] = Plan([Path("in")], None, None)
-    developed = {task.destination.name: task.is_developed for task in tasks if task.role == "sidecar"}
-    assert developed == {"a.xmp": True, "a-dng.xmp": True, "b.xmp": False}
-    data, note = rewritten(DEVELOPED.encode(), "a.xmp", strip=False, is_developed=True)
-    assert (b"Exposure2012" in data, b'Rating="4"' in data, "develop settings" in note) == (False, True, True)
+    made = {task.destination.name: rewritten(DEVELOPED.encode(), task, False)[0] for task in tasks if task.leader}
+    assert {name: b"Exposure" in data for name, data in made.items()} == {"a.xmp": 0, "a-dng.xmp": 0, "b.xmp": 1}
+    assert all(b'Rating="4"' in data for data in made.values())
+
+
+@pytest.mark.parametrize(("format", "orientation"), [("png", 1), ("tiff", 6)])
+def test_a_sidecar_does_not_turn_a_picture_that_was_turned_upright(format, orientation):
+    exif = Image.Exif()
+    exif[274] = 6
+    save(Path("in/a.jpg"), dark((48, 32)), exif=exif)
+    Path("in/a.xmp").write_text("<x tiff:Orientation='6'/>")
+    fix("in", output="out", format=format)
+    assert Path("out/a.xmp").read_text() == f"<x tiff:Orientation='{orientation}'/>"
 
 
 def test_the_sidecar_of_a_photo_that_keeps_its_format_keeps_its_name():

@@ -184,7 +184,9 @@ class Batch:
                 self.report(Outcome(source=follower.source, status="skipped", note="a sidecar of a file that failed"))
             elif placed := folder.place_follower(follower, (output or task.fallback).name):
                 still = task if output and not is_sidecar else None
-                recipe = f"{task.recipe} {placed.is_developed} {still and folder.source_stamp(still)}"
+                recipe = (
+                    f"{task.recipe} {placed.is_of_raw} {placed.leader_output} {still and folder.source_stamp(still)}"
+                )
                 skips_copy = self.job.changed_only and not (is_sidecar and output)
                 self._consider(folder, replace(placed, still=still, correction=self.correction), recipe, skips_copy)
 

@@ -78,7 +78,7 @@ def _made(task: Task, job: Job, corrector: ArrayCorrector, is_movie: bool) -> Ou
     """Do the work on a file that fits in memory."""
     data, name = task.source.read_bytes(), task.source.name
     if task.role == "sidecar":
-        data, note = sidecars.rewritten(data, name, job.options.strip, task.is_developed)
+        data, note = sidecars.rewritten(data, task, job.options.strip)
         return Outcome(status="copied", note=note, data=data)
     if is_movie:
         return _live_movie(data, task.still, job, corrector)
@@ -136,8 +136,8 @@ def _deliver(task: Task, job: Job, place: Path, outcome: Outcome, write: Callabl
         if not (task.skips_copy and outcome.status == "copied"):
             return replace(outcome, source=task.source, destination=place, digest=draft.digest, draft=draft)
         draft.discard()
-    note = outcome.note.removesuffix("; location and camera removed")
-    return Outcome(source=task.source, status="unchanged", note=note, change=outcome.change)
+    reason = outcome.note.partition("; ")[0]  # what follows is about the copy
+    return Outcome(source=task.source, status="unchanged", note=reason, change=outcome.change)
 
 
 def _run_remote(task: Task, job: Job, corrector: ArrayCorrector) -> Outcome:

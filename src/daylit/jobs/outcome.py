@@ -82,8 +82,10 @@ class Task:
     is_named: bool = False
     #: The photo or video that a sidecar or a companion goes with.
     leader: Path | None = None
-    #: Whether a sidecar is a RAW file's, and goes beside a picture that needs no developing.
-    is_developed: bool = False
+    #: The name of the leader's output.
+    leader_output: str = ""
+    #: Whether a sidecar is a RAW file's, though the leader may be that file's JPEG.
+    is_of_raw: bool = False
     #: The task of a companion's photo, if that has an output.
     still: "Task | None" = None
     #: How many of the folders above the destination mirror those above the source, and what those allow.

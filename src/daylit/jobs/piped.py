@@ -2,7 +2,6 @@
 
 import os
 import stat
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,13 +18,14 @@ from daylit.runtime.access import OPEN, Access
 
 PIPE = Path("-")
 STDIN, STDOUT = "standard input", "standard output"
+STDIN_FILE, STDOUT_FILE = 0, 1
 
 
 def _read(source: Path | None) -> bytes:
     """Read a photo. Anything else is refused from its first bytes, as a stream may have no end."""
-    if source is None and sys.stdin.isatty():
+    if source is None and os.isatty(STDIN_FILE):
         raise OptionError("- reads a photo from standard input, which is a terminal; redirect it with < or |")
-    with as_file_error(source or STDIN), source.open("rb") if source else sys.stdin.buffer as file:
+    with as_file_error(source or STDIN), source.open("rb") if source else open(STDIN_FILE, "rb", closefd=False) as file:
         kind_of(head := file.read(HEAD), source.name if source else "")
         return head + file.read()
 
@@ -33,19 +33,19 @@ def _read(source: Path | None) -> bytes:
 def access_of(source: Path | None) -> Access:
     """Return what a file allows, or standard input if that is one."""
     with as_file_error(source or STDIN):
-        status = source.stat() if source else os.fstat(sys.stdin.fileno())
+        status = source.stat() if source else os.fstat(STDIN_FILE)
     return Access.of(status) if stat.S_ISREG(status.st_mode) else OPEN
 
 
 def to_stdout(source: Path | None, job: Job, correction: Correction | None) -> Outcome:
     """Correct a file, or standard input, in memory. Nothing is written unless all of it can be."""
-    if sys.stdout.isatty() and not job.dry_run:
+    if os.isatty(STDOUT_FILE) and not job.dry_run:
         raise OptionError("the photo would go to standard output, which is a terminal; redirect it, or give -o FILE")
     data, name = _read(source), source.name if source else ""
     with as_file_error(source or STDIN):
         fixed = fix_photo(data, name, corrector_for(job), job.options, correction, job.previews, not job.dry_run)
     if not job.dry_run:
-        with as_file_error(STDOUT), open(sys.stdout.fileno(), "wb", closefd=False) as file:
+        with as_file_error(STDOUT), open(STDOUT_FILE, "wb", closefd=False) as file:
             file.write(fixed.data)
     return replace(fixed, source=source or PIPE, destination=PIPE, data=b"")
 

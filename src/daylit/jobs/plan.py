@@ -168,10 +168,10 @@ def _with_followers(
     yield from tasks.values()
     for path in sorted(leaders, key=lambda path: is_sidecar(path.name)):
         present = [tasks[leader] for leader in leaders[path] if leader in tasks and path not in passed_over]
-        is_developed = any(extension(leader.name) in RAW_EXTENSIONS for leader in leaders[path])
+        is_of_raw = any(extension(leader.name) in RAW_EXTENSIONS for leader in leaders[path])
         for leader in present:
             role: Role = "sidecar" if is_sidecar(path.name) else "companion"
-            follower = replace(leader, source=path, role=role, leader=leader.source, is_developed=is_developed)
+            follower = replace(leader, source=path, role=role, leader=leader.source, is_of_raw=is_of_raw)
             tasks[path] = following(follower, leader.destination)
             yield tasks[path]
         if not present:

@@ -10,7 +10,7 @@ from pathlib import Path
 from daylit.errors import ContentError
 from daylit.jobs.outcome import Task
 from daylit.jobs.output_names import shortened
-from daylit.media.sniff import RAW_EXTENSIONS, extension
+from daylit.media.sniff import extension
 
 #: Sidecars that are copied even without their photo. Google Takeout's JSON is known only by its photo.
 SIDECARS = ("xmp", "aae")
@@ -89,17 +89,22 @@ def following(task: Task, output: Path) -> Task:
     """Point a follower's task at the place beside its leader's `output`."""
     assert task.leader
     name = name_beside(task.source.name, task.leader.name, output.name)
-    place, is_developed = output.with_name(name), task.is_developed and extension(output.name) not in RAW_EXTENSIONS
-    return replace(task, destination=place, fallback=place, wanted=(name, name), is_developed=is_developed)
+    place = output.with_name(name)
+    return replace(task, destination=place, fallback=place, wanted=(name, name), leader_output=output.name)
 
 
-def rewritten(data: bytes, name: str, strip: bool, is_developed: bool) -> tuple[bytes, str]:
-    """Return what a sidecar may keep, and a note that says what it lost."""
+def rewritten(data: bytes, task: Task, strip: bool) -> tuple[bytes, str]:
+    """Return a sidecar without what its leader's output has made false, and a note that says what it lost."""
+    from daylit.media.formats.registry import FORMATS, format_named
     from daylit.media.metadata import xmp
 
-    notes = ["a sidecar"]
-    if extension(name) == "xmp" and is_developed and (kept := xmp.undeveloped(data)) != data:
-        data, notes = kept, [*notes, "left out: the RAW file's develop settings"]
+    name, notes = task.source.name, ["a sidecar"]
+    if extension(name) == "xmp" and task.leader:
+        old, new = (format_named(extension(photo)) for photo in (task.leader.name, task.leader_output))
+        if task.is_of_raw and new and (kept := xmp.undeveloped(data)) != data:
+            data, notes = kept, [*notes, "left out: the RAW file's develop settings"]
+        if new and new != old and not FORMATS[new].turned_by_exif:  # its pixels were turned upright
+            data = xmp.oriented(data, 1)
     if strip and extension(name) in ("xmp", "json"):  # Apple's AAE has no field for a place or a camera
         try:
             data = xmp.stripped(data) if extension(name) == "xmp" else _stripped_takeout(data)

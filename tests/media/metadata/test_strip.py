@@ -87,7 +87,7 @@ def test_sidecars_and_a_live_photo_movie_follow_their_photo_stripped(tmp_path):
     still(tmp_path / "a.jpg")
     (tmp_path / "a.xmp").write_bytes(b"\xef\xbb\xbf" + XMP)
     movie(tmp_path / "a.MOV", "-movflags", "use_metadata_tags", "-metadata", "com.apple.quicktime.content.identifier=1")
-    daylit.fix_file(tmp_path / "a.jpg", tmp_path / "plain" / "b.jpg")
+    daylit.fix_file(tmp_path / "a.jpg", tmp_path / "plain" / "b.jpg", strength=0)
     assert (tmp_path / "plain" / "b.MOV").read_bytes() == (tmp_path / "a.MOV").read_bytes()
     daylit.fix_file(tmp_path / "a.jpg", strip=True)
     assert_anonymous(tmp_path / "a-daylit.xmp")
