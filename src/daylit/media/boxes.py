@@ -1,10 +1,7 @@
 """The boxes of ISO base media files (HEIF, AVIF, MP4, QuickTime) and of JPEG XL."""
 
-import re
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import takewhile
 from typing import NamedTuple
 
 from daylit.errors import ContentError
@@ -39,14 +36,6 @@ def boxes(data: Data, start: int = 0, end: int | None = None) -> Iterator[Box]:
 def box(type: bytes, *contents: bytes) -> bytes:
     """Wrap bytes as one box."""
     return b"".join([struct.pack(">I4s", 8 + sum(map(len, contents)), type), *contents])
-
-
-def whole_boxes(data: Data, start: int = 0, end: int | None = None) -> list[Box]:
-    """Return the boxes from an offset up to the first thing that is not one."""
-    found: list[Box] = []
-    with suppress(ContentError):
-        found.extend(takewhile(lambda one: re.fullmatch(rb"[\w ]{4}", one.type), boxes(data, start, end)))
-    return found
 
 
 def holds_credentials(type: bytes, contents: bytes) -> bool:

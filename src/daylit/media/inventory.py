@@ -79,7 +79,9 @@ def left_out_of_rewrite(source: Inventory, result: Inventory) -> list[str]:
         source.metadata.icc != result.metadata.icc and WRONG_PROFILE not in missing
     ):
         lost.append("colour tags")
-    _refuse_loss(source, result, lost + ["channels"] * (source.channels != result.channels))
+    # libvips writes a grey AVIF with colour planes, which are neutral. Only a grey profile would be wrong for them.
+    widened = (RGB, *source.channels[1:]) if source.channels[0] == GREY and not source.metadata.icc else None
+    _refuse_loss(source, result, lost + ["channels"] * (result.channels not in (source.channels, widened)))
     return missing
 
 

@@ -8,7 +8,7 @@ import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
-from builders import box, brightened, encoded, expected
+from builders import box, brightened, encoded, expected, still
 from helpers import dark, ffmpeg, gap, load
 from PIL import Image
 
@@ -64,6 +64,15 @@ def test_a_jpeg_thumbnail_is_refreshed_between_its_bars(strip, tmp_path):
     assert (thumbnail.shape, thumbnail[:3].mean() < 3) == ((72, 96, 3), True)
     assert thumbnail[4:-4].mean() == pytest.approx(expected(dark()).mean(), abs=2)
     assert b"Lumen" not in brightened(tmp_path / "a.heic", strip=True, strength=0).destination.read_bytes()
+
+
+@pytest.mark.parametrize("format", ["avif", "heic"])
+def test_a_grey_picture_is_corrected(format, tmp_path):
+    path = still(tmp_path / f"a.{format}", dark()[..., 1])
+    result = np.atleast_3d(
+        pillow_heif.open_heif(out) if (out := brightened(path).destination).suffix == ".heic" else load(out)
+    )
+    assert gap(result[..., 0], expected(dark()[..., 1])).mean() < 3
 
 
 def as_ffmpeg_decodes(path):

@@ -1,4 +1,4 @@
-"""Telling formats apart by their contents, and reading, rewriting and converting any photo."""
+"""The photo formats and what each can hold; reading any photo, and converting it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

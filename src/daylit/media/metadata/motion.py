@@ -8,10 +8,10 @@ from typing import Any
 from xml.dom import minidom
 
 from daylit.errors import ContentError
-from daylit.media.boxes import whole_boxes
 from daylit.media.inventory import MOVIE
 from daylit.media.metadata import samsung, xmp
 from daylit.media.video.movie_scrub import scrub
+from daylit.media.video.movie_tracks import top_boxes
 
 #: The properties that hold the movie's length besides Google's directory: Google's older one, and Oppo's.
 _LENGTHS = ("MicroVideoOffset", "VideoLength")
@@ -23,7 +23,7 @@ def find(data: bytes, start: int = 0) -> slice | None:
     named = [(block.inside, block.end) for block in samsung.blocks(data) if block.name == samsung.MOVIE]
     for begin, end in (*named, (start, len(data))):
         if found := _FILE_TYPE.search(data, begin, end):
-            after_first = whole_boxes(data, found.start() - 4, end)[1:]
+            after_first = top_boxes(data, found.start() - 4, end)[1:]
             own = takewhile(lambda box: box.type not in (b"ftyp", b"sefd"), after_first)
             return slice(found.start() - 4, max((box.end for box in own), default=end))
     return None

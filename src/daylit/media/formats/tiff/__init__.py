@@ -10,7 +10,6 @@ from daylit.media.formats import decoding
 from daylit.media.formats.tiff import fields, samples
 from daylit.media.formats.tiff.fields import (
     BITS,
-    COMPRESSION,
     EXTENTS,
     EXTRA_SAMPLES,
     HEIGHT,
@@ -30,8 +29,6 @@ from daylit.pixels.sampling import shrink
 from daylit.pixels.spaces import ColourSpace
 from daylit.pixels.types import Pixels, from_unit, to_unit
 from daylit.rendering.bands import Rendering
-
-__all__ = ["BITS", "COMPRESSION", "EXTENTS", "HEIGHT", "KIND", "LAYOUT", "WIDTH", "check_whole"]
 
 #: The fields that stripping keeps besides layout and description: a page's kind, place and number, its colour and inks.
 HARMLESS = {KIND, 286, 287, 297, 301, 318, 319, *range(332, 335), 336, 342, ifd.ICC, fields.DEPTH, LAYERS}
