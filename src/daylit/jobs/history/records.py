@@ -10,7 +10,7 @@ from pathlib import Path
 from platformdirs import user_state_path
 
 from daylit.errors import as_file_error
-from daylit.jobs.history.origin import real_name
+from daylit.jobs.history.origin import real_name, status_of
 from daylit.jobs.history.record import NAME, Record, RecordError
 from daylit.runtime.access import Access, make_folders
 
@@ -74,5 +74,7 @@ class Records:
 
 
 def _is_usable(path: Path) -> bool:
-    """Tell whether there is a record that is this user's business."""
-    return os.access(path, os.R_OK | os.W_OK)
+    """Tell whether there is a record that is this user's business: one that they own, or may write."""
+    if not (status := status_of(path)):
+        return False
+    return os.access(path, os.R_OK | os.W_OK) or status.st_uid == getattr(os, "getuid", lambda: 0)()
