@@ -13,7 +13,7 @@ from PIL import Image
 
 import daylit
 from benchmarks.common import COMMAND, compare, expect, photo, row, run, run_measured
-from daylit.media.formats.heif.codec import AV1, HEVC, QUALITY, X265
+from daylit.media.formats.heif.codec import AV1, HEVC, QUALITY
 from daylit.pixels.types import Pixels
 
 JPEG_QUALITY = [cv2.IMWRITE_JPEG_QUALITY, 92]
@@ -54,7 +54,7 @@ def formats(folder: Path) -> None:
     settings = {
         "png": {"compress_level": 3}, "tiff": {}, "webp": {"quality": 92, "method": 2},
         "avif": {"quality": QUALITY[AV1], "speed": 8},
-        "heic": {"quality": QUALITY[HEVC], "enc_params": {"preset": X265["preset"]}},
+        "heic": {"quality": QUALITY[HEVC], "enc_params": {"preset": "superfast"}},
     }  # fmt: skip
     for name, given in settings.items():
         Image.fromarray(photo(2)).save(path := folder / f"a.{name}", **given)
@@ -74,6 +74,21 @@ def formats(folder: Path) -> None:
         },
         3,
     )
+
+
+def against_decoding(folder: Path) -> None:
+    """Time the two commonest files of a library against a bare decode."""
+    good = jpeg(folder / "good.jpg", photo(12, 0, noise=2))
+    one_thread = daylit.Corrector(threads=1)
+    if one_thread.fix_file(good).status != "copied":
+        sys.exit("the good photo is not left alone")
+    compare(
+        "a good 12 MP JPEG, one thread", partial(one_thread.fix_file, good), {"OpenCV read": partial(cv2.imread, good)}
+    )
+    path = folder / "phone.heic"
+    pillow_heif.from_pillow(Image.fromarray(expect(photo(12)))).save(path, quality=QUALITY[HEVC], tile_size=512)
+    decode = {"pillow-heif read": lambda: np.asarray(pillow_heif.open_heif(path))}
+    compare("12 MP HEIC in tiles, corrected", partial(daylit.fix_file, path), decode, 3)
 
 
 def commands(folder: Path) -> None:

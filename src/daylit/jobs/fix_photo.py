@@ -6,6 +6,7 @@ from daylit.correction import Correction
 from daylit.errors import ContentError, MissingExtraError, needs_extra
 from daylit.estimation.corrector import ArrayCorrector
 from daylit.estimation.summary import PictureSummary, summarise
+from daylit.jobs.first_look import if_clearly_good
 from daylit.jobs.outcome import Outcome, Status
 from daylit.jobs.second_pass import ALREADY_CORRECTED, only_what_is_asked
 from daylit.media import inventory
@@ -20,7 +21,6 @@ from daylit.settings import FileSettings
 
 #: The longer side of a report's thumbnails, in pixels.
 PREVIEW = 320
-NEEDS_NO_CHANGE = "needs no visible change"
 
 
 @dataclass(frozen=True)
@@ -75,24 +75,31 @@ def fix_photo(
     """Correct a photo. Without `encode`, say what would be done and return no data."""
     kind = kind_of(data, name)
     try:
-        opened = open_photo(data, name, corrector, options)
-        correction = correction_for(opened, corrector, given)
-        change, visible = correction.change_to(opened.summary.thumbnail, opened.summary.has_colour)
-        to = registry.format_named(options.format) or ("jpg" if kind == "raw" else kind)
-        if to == kind and not visible and options.quality is None:
-            outcome = _copied(data, ALREADY_CORRECTED if opened.was_corrected else NEEDS_NO_CHANGE, to)
+        if kind == "jpg" and given is None and (reduced := if_clearly_good(data, corrector, options)):
+            outcome = _needing_nothing(reduced, kind)
         else:
-            outcome = _rewritten(opened, correction if visible else None, corrector, to, previews, encode)
-            outcome = replace(outcome, change=change)
+            outcome = _judged(open_photo(data, name, corrector, options), corrector, given, previews, encode)
     except UnchangeableError as reason:
         if kind == "raw":
             raise
-        outcome = _copied(data, f"not corrected, as {reason}", None)
+        outcome = Outcome(status="copied", note=f"not corrected, as {reason}", data=data)
     return _stripped(outcome, outcome.format or kind) if options.strip and outcome.data else outcome
 
 
-def _copied(data: bytes, reason: str, format: str | None) -> Outcome:
-    return Outcome(status="copied", note=reason, data=data, format=format)
+def _judged(
+    opened: DecodedPhoto, corrector: ArrayCorrector, given: Correction | None, previews: bool, encode: bool
+) -> Outcome:
+    correction, kind = correction_for(opened, corrector, given), opened.kind
+    change, visible = correction.change_to(opened.summary.thumbnail, opened.summary.has_colour)
+    to = registry.format_named(opened.options.format) or ("jpg" if kind == "raw" else kind)
+    if to == kind and not visible and opened.options.quality is None:
+        return _needing_nothing(opened.photo, kind)
+    return replace(_rewritten(opened, correction if visible else None, corrector, to, previews, encode), change=change)
+
+
+def _needing_nothing(photo: Photo, kind: str) -> Outcome:
+    reason = ALREADY_CORRECTED if xmp.is_marked(photo.metadata.xmp) else "needs no visible change"
+    return Outcome(status="copied", note=reason, data=photo.data, format=kind)
 
 
 def _rewritten(

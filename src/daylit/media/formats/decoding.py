@@ -68,7 +68,7 @@ def with_pillow(data: bytes, plugin: Callable[[io.BytesIO], Image.Image], mode: 
     """Decode 8-bit samples. Naming the `plugin` leaves the limit on size to the caller."""
     try:
         return np.atleast_3d(np.asarray(plugin(io.BytesIO(data)).convert(mode)))
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, SyntaxError, ValueError, OverflowError, Image.DecompressionBombError) as error:
         raise ContentError(f"damaged or cut short ({error})") from error
 
 

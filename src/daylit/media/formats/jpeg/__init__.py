@@ -1,10 +1,12 @@
 """JPEG files. New pixels go between the source's own segments, so every tag, gain map and video stays."""
 
 import hashlib
+import math
 import struct
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
+from typing import Any
 
 from daylit.errors import ContentError
 from daylit.media import vips
@@ -23,6 +25,7 @@ from daylit.media.formats.jpeg.segments import (
     ICC,
     LARGEST,
     MPF,
+    PROGRESSIVE,
     START,
     XMP,
     Jpeg,
@@ -33,12 +36,13 @@ from daylit.media.formats.jpeg.segments import (
 from daylit.media.inventory import CMYK, CREDENTIALS, MAPS, PREVIEWS, PRIVATE, TEXT, Inventory, channels_of
 from daylit.media.metadata import exif, iptc, motion, profiles, xmp
 from daylit.media.photo import Edit, Metadata, Photo, UnchangeableError, check_size
-from daylit.pixels.sampling import Rows
 from daylit.rendering.bands import Rendering
 
 QUALITY = 95
 #: Above this many pixels, the decoded picture is kept in a temporary file.
 HELD_PIXELS = 120e6
+#: A reduced picture has at least two pixels for each of a thumbnail's, along either side.
+SHORTEST_REDUCED_SIDE = 256
 #: Types in a multi-picture list: smaller copies of the photo, and other views or frames.
 SMALLER_COPIES, VIEWS = range(0x010001, 0x010006), range(0x020001, 0x020004)
 #: The bytes of a profile, or of extended XMP, in one segment.
@@ -90,33 +94,46 @@ def inventory(data: bytes) -> Inventory:
 
 def read(data: bytes, max_megapixels: float) -> Photo:
     """Decode the main picture."""
-    parts = parse(data)
-    height, width, count = parts.shape
-    check_size(width, height, max_megapixels)
-    if (bits := parts.frame.body[0]) != 8:
-        raise UnchangeableError(f"it is a {bits}-bit JPEG")
-    if any(piece.role in VIEWS for piece in parts.trailer):
-        raise UnchangeableError("it holds several views")
-    metadata = _metadata(parts)
-    photo = decoding.as_photo(
-        data, _decoded(parts, max_megapixels), metadata, exif.orientation_in(metadata.exif), count == 4
-    )
-    movies = (motion.replaceable(piece.data, metadata.xmp) for piece in parts.trailer if not piece.number)
-    return replace(photo, movie=next(filter(None, movies), b""))
-
-
-def _decoded(parts: Jpeg, max_megapixels: float) -> Rows:
-    # Without its other segments, the decoder's only warnings are of damage to the picture.
-    wanted = [segment for segment in parts.metadata if segment.starts(APP14, b"") or segment.starts(APP0, b"JFIF\0\1")]
-    plain = bytes(replace(parts, metadata=wanted, trailer=[]))
+    parts = _checked(data, max_megapixels)
     spill = parts.shape[0] * parts.shape[1] > HELD_PIXELS and vips.has_threads()
     try:
-        return decoding.with_vips(plain, "jpegload", max_megapixels, spill, fail_on="warning", unlimited=True)
+        photo = _decoded(data, parts, spill=spill, fail_on="warning")
     except ContentError as error:
         # Only the first warning is heard, so one that is harmless could hide that the file was cut short.
         if not parts.had_end or any(words in str(error) for words in DAMAGE):
             raise
-        return decoding.with_vips(plain, "jpegload", max_megapixels, spill, unlimited=True)
+        photo = _decoded(data, parts, spill=spill)
+    movies = (motion.replaceable(piece.data, photo.metadata.xmp) for piece in parts.trailer if not piece.number)
+    return replace(photo, movie=next(filter(None, movies), b""))
+
+
+def reduced(data: bytes, max_megapixels: float) -> Photo | None:
+    """Decode a sound picture at an eighth or a quarter of its size, where that takes half the time or less."""
+    parts = _checked(data, max_megapixels)
+    height, width, count = parts.shape
+    shrink = next((shrink for shrink in (8, 4) if min(height, width) >= shrink * SHORTEST_REDUCED_SIDE), None)
+    if shrink and count < 4 and parts.frame.marker not in PROGRESSIVE:
+        with suppress(ContentError):
+            return _decoded(data, parts, shrink=shrink, fail_on="warning")
+    return None
+
+
+def _checked(data: bytes, max_megapixels: float) -> Jpeg:
+    parts = parse(data)
+    check_size(parts.shape[1], parts.shape[0], max_megapixels)
+    if (bits := parts.frame.body[0]) != 8:
+        raise UnchangeableError(f"it is a {bits}-bit JPEG")
+    if any(piece.role in VIEWS for piece in parts.trailer):
+        raise UnchangeableError("it holds several views")
+    return parts
+
+
+def _decoded(data: bytes, parts: Jpeg, **options: Any) -> Photo:
+    # Without its other segments, the decoder's only warnings are of damage to the picture.
+    wanted = [segment for segment in parts.metadata if segment.starts(APP14, b"") or segment.starts(APP0, b"JFIF\0\1")]
+    plain, metadata = bytes(replace(parts, metadata=wanted, trailer=[])), _metadata(parts)
+    samples = decoding.with_vips(plain, "jpegload", math.inf, unlimited=True, **options)
+    return decoding.as_photo(data, samples, metadata, exif.orientation_in(metadata.exif), parts.shape[2] == 4)
 
 
 def replace_pixels(photo: Photo, edit: Edit) -> bytes:

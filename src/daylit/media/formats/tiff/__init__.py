@@ -34,6 +34,8 @@ from daylit.rendering.bands import Rendering
 HARMLESS = {KIND, 286, 287, 297, 301, 318, 319, *range(332, 335), 336, 342, ifd.ICC, fields.DEPTH, LAYERS}
 #: The offsets of old-style JPEG's tables, and the most bytes that each has.
 JPEG_TABLES = {519: 64, 520: 33, 521: 272}
+#: A float beyond this, like NaN, stands for a sample that is missing.
+BRIGHTEST = 1e30
 #: A directory, and the bytes that its strips or tiles lie in.
 Page = tuple[Directory, bytes]
 
@@ -101,7 +103,7 @@ def read(data: bytes, max_megapixels: float) -> Photo:
     photo = replace(photo, other_channels=stored[..., used:].copy() if used < stored.shape[2] else None)
     if pixels.dtype.kind != "f":
         return photo
-    if not np.isfinite(pixels).all():
+    if not -BRIGHTEST < pixels.min() <= pixels.max() < BRIGHTEST:
         raise UnchangeableError("some of its samples are not numbers")
     # Floats are linear light if a profile says so, or if they exceed 1. Otherwise they are sRGB, as in arrays.
     if pixels.max() > 1.001 or not photo.space.is_perceptual:
