@@ -50,6 +50,7 @@ def formats(folder: Path) -> None:
         {"OpenCV read and write": partial(rewrite, path, folder / "b.jpg")},
         3,
     )
+    _against_decoding(folder)
     pillow_heif.register_heif_opener()
     settings = {
         "png": {"compress_level": 3}, "tiff": {}, "webp": {"quality": 92, "method": 2},
@@ -76,7 +77,7 @@ def formats(folder: Path) -> None:
     )
 
 
-def against_decoding(folder: Path) -> None:
+def _against_decoding(folder: Path) -> None:
     """Time the two commonest files of a library against a bare decode."""
     good = jpeg(folder / "good.jpg", photo(12, 0, noise=2))
     one_thread = daylit.Corrector(threads=1)

@@ -8,8 +8,12 @@ from pathlib import Path
 
 #: Capture times are looked for in this many bytes at each end of a file.
 ENDS = 2**17
-#: A time as EXIF writes it, or the creation time in an MP4 or QuickTime movie's header.
-_TIME = re.compile(rb"[12]\d{3}:\d\d:\d\d \d\d:\d\d:\d\d\0|mvhd\0{4}[^\0].{3}", re.DOTALL)
+#: A time as EXIF writes it, and the creation time in an MP4 or QuickTime movie's header. A pattern that starts with a
+#: fixed byte is searched for far faster, so the first looks back for its year.
+_TIMES = (
+    re.compile(rb":(?<=([12]\d{3}:))(\d\d:\d\d \d\d:\d\d:\d\d\0)"),
+    re.compile(rb"(mvhd)(\0{4}[^\0].{3})", re.DOTALL),
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,8 @@ def capture_times(path: Path) -> tuple[str, ...]:
         ends = file.read(ENDS)
         file.seek(max(file.seek(0, os.SEEK_END) - ENDS, len(ends)))
         ends += file.read()
-    return tuple(sorted({hashlib.sha256(time).hexdigest()[:8] for time in _TIME.findall(ends)[:8]}))
+    times = [b"".join(parts) for pattern in _TIMES for parts in pattern.findall(ends)]
+    return tuple(sorted({hashlib.sha256(time).hexdigest()[:8] for time in times[:8]}))
 
 
 def stamp(status: os.stat_result) -> str:
