@@ -8,6 +8,7 @@ import subprocess
 import cv2
 import numpy as np
 import pytest
+import pyvips
 from builders import brightened, encoded, expected, extracted, in_profile, packet, samsung_trailer, segment, with_chunks
 from helpers import COMMAND, dark, gap, load, tags
 from hypothesis import given
@@ -81,6 +82,17 @@ def test_cmyk_with_an_unusable_profile_is_corrected_as_if_it_had_none(name, is_f
     result = Image.open(outcome.destination)
     assert (result.mode, result.tobytes()) == ("CMYK", plain.tobytes())
     assert ("icc_profile" not in result.info) == ("profile" in outcome.note) == is_for_rgb
+
+
+def test_cmyk_with_no_black_ink_is_lifted_too(tmp_path):
+    def printed(path):
+        return pyvips.Image.new_from_file(path).icc_transform("srgb", input_profile="cmyk").numpy()
+
+    Image.fromarray(dark()).convert("CMYK").save(tmp_path / "a.tiff")
+    outcome = brightened(tmp_path / "a.tiff", exposure=1.5)
+    before = printed(tmp_path / "a.tiff")
+    wanted = outcome.correction.apply(before)
+    assert gap(printed(outcome.destination), wanted).mean() < 0.1 * gap(before, wanted).mean()
 
 
 #: ProPhoto's white and primaries, and its matrix from linear sRGB by Bradford's transform.

@@ -62,8 +62,11 @@ def to_inks(photo: Photo, picture: Rendering) -> Pixels:
     """Move a CMYK photo's inks by as much as the correction moves a fresh separation, which keeps its own black."""
     assert photo.inks is not None
     icc = _if_usable(photo.metadata.icc)
-    change = to_unit(_separated(picture.whole(), icc)) - to_unit(_separated(photo.pixels[:], icc))
-    return from_unit(to_unit(photo.inks) + change, photo.inks.dtype)
+    fresh = to_unit(_separated(picture.whole(), icc))
+    own = to_unit(photo.inks) - to_unit(_separated(photo.pixels[:], icc))
+    # Where the photo has less black than the correction would take away, its other inks must give way instead.
+    share = np.minimum((fresh[..., 3:] + 1e-4) / np.maximum(-own[..., 3:], 1e-4), 1)
+    return from_unit(fresh + share * own, photo.inks.dtype)
 
 
 def built_in_profile(name: str) -> bytes:
