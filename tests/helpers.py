@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 from skimage import data
 
 from daylit.pixels.transfer import to_linear, to_srgb
@@ -21,7 +21,7 @@ COMMAND = [sys.executable, "-m", "daylit"]
 @cache
 def good(name="astronaut"):
     """A public-domain photo that scikit-image ships, and that no model was trained on."""
-    photo = getattr(data, name)()
+    photo = data.stereo_motorcycle()[0] if name == "motorcycle" else getattr(data, name)()
     photo.flags.writeable = False
     return photo
 
@@ -37,6 +37,15 @@ def dark(size=(192, 128)):
     photo = lit(np.asarray(Image.fromarray(good()).resize(size)), -3)
     photo.flags.writeable = False
     return photo
+
+
+def screenshot(paper, ink):
+    image = Image.new("RGB", (900, 600), paper)
+    for line in range(24):
+        ImageDraw.Draw(image).text(
+            (30, 20 + 22 * line), "for photo in folder: correct(photo)"[: 10 + line], ink, font_size=15
+        )
+    return np.asarray(image)
 
 
 def save(path, pixels, **settings):

@@ -1,13 +1,16 @@
 """The docs' examples run, and their links lead somewhere."""
 
+import io
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from builders import clip
-from helpers import dark, good, lit, save
+from fastapi.testclient import TestClient
+from helpers import COMMAND, dark, good, lit, load, save
 from typer.testing import CliRunner
 
 from daylit.cli import app
@@ -46,7 +49,13 @@ def test_examples_run(page, files):
             result = CliRunner().invoke(app, shlex.split(line, comments=True), catch_exceptions=False)
             assert result.exit_code == 0, f"{line}\n{result.output}"
             ran += 1
+        for line in re.findall(r"^cat .*\| daylit .*", code, re.MULTILINE):
+            subprocess.run(line.replace("daylit", shlex.join(COMMAND), 1), shell=True, check=True)
+            assert load(line.split("> ")[1]).mean() > 1.5 * dark().mean()
     assert ran
+    if "upload" in names:
+        answer = TestClient(names["app"]).post("/photos", files={"file": Path("photo.jpg").read_bytes()})
+        assert load(io.BytesIO(answer.content)).mean() > 1.5 * dark().mean()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -2,14 +2,18 @@
 
 import numpy as np
 import pytest
-from helpers import gap, good, lit
-from PIL import Image, ImageDraw
+from helpers import gap, good, lit, screenshot
+from PIL import Image
 from skimage import data
 
 import daylit
 from daylit.pixels.metrics import angular_error, psnr
+from daylit.pixels.transfer import LUMINANCE
 from daylit.rendering import denoise
 from daylit.training.exposure.scoring import delta_e
+
+#: Those of scikit-image's photos that were taken in white light.
+PHOTOS = ("astronaut", "motorcycle")
 
 
 @pytest.mark.parametrize("stops", [-1.5, -3, -5])
@@ -19,22 +23,59 @@ def test_an_underexposed_photo_comes_back_near_its_original(stops):
 
 
 @pytest.mark.parametrize("light", [(1, 0.55, 0.2), (0.5, 0.72, 1)])
-def test_a_cast_is_found_and_the_photo_comes_nearer_its_original(light):
-    shot = lit(good(), light=light)
-    assert (
-        angular_error(daylit.estimate(shot).illuminant, np.array(light))
-        < angular_error(np.ones(3), np.array(light)) / 2
-    )
-    assert delta_e(daylit.fix(shot), good()) < 0.75 * delta_e(shot, good())  # the original is itself a little warm
+def test_a_cast_is_found(light):
+    found = daylit.estimate(lit(good(), light=light)).illuminant
+    assert angular_error(found, np.array(light)) < angular_error(np.ones(3), np.array(light)) / 2
 
 
-def screenshot(paper, ink):
-    image = Image.new("RGB", (900, 600), paper)
-    for line in range(24):
-        ImageDraw.Draw(image).text(
-            (30, 20 + 22 * line), "for photo in folder: correct(photo)"[: 10 + line], ink, font_size=15
-        )
-    return np.asarray(image)
+@pytest.mark.parametrize("name", PHOTOS)
+@pytest.mark.parametrize("light", [(1, 0.55, 0.2), (0.3, 0.55, 1)], ids=["tungsten", "blue"])
+def test_half_of_a_cast_s_error_goes(name, light):
+    shot = lit(good(name), light=np.array(light) / (np.array(light) @ LUMINANCE))
+    assert delta_e(daylit.fix(shot), good(name)) < 0.5 * delta_e(shot, good(name))
+
+
+def test_strong_tungsten_light_leaves_no_green_skin():
+    red, green, blue = daylit.fix(lit(good(), light=(1, 0.42, 0.06)))[110:150, 200:250].mean((0, 1))
+    assert red > green + 10 > blue + 10
+
+
+@pytest.mark.parametrize("name", ["astronaut", "coffee", "chelsea"])
+@pytest.mark.parametrize("sky", [(255, 255, 255), (170, 205, 245)], ids=["blown", "blue"])
+def test_a_backlit_subject_is_lit_and_the_sky_keeps_its_colour(name, sky):
+    shot = (np.array(sky) * np.linspace(1, 1 if min(sky) == 255 else 1.04, 400)[:, None, None]).astype(np.uint8)
+    shot = shot.repeat(600, 1)
+    subject = np.hypot(*np.ogrid[-1:0:320j, -1:1:360j]) < 1
+    shot[80:, 120:480][subject] = lit(np.asarray(Image.fromarray(good(name)).resize((360, 320))), -4.5)[subject]
+    result = daylit.fix(shot)
+    assert result[250:, 220:380].mean() > shot[250:, 220:380].mean() + 20
+    assert gap(result[:60], shot[:60]).mean() < 12
+
+
+@pytest.mark.parametrize("name", ["astronaut", "coffee", "chelsea"])
+def test_a_well_lit_subject_against_a_dark_background_stays(name):
+    glow = np.clip(4 * (1 - np.hypot(*np.ogrid[-1.1:1.1:300j, -1.5:1.5:400j])), 0.03, 1)[..., None]
+    shot = (np.asarray(Image.fromarray(lit(good(name), 0.5)).resize((400, 300))) * glow).astype(np.uint8)
+    assert gap(daylit.fix(shot, white_balance="off"), shot).mean() < 2
+
+
+@pytest.mark.parametrize("name", [*PHOTOS, "chelsea"])
+@pytest.mark.parametrize("stops", [0, -2])
+@pytest.mark.parametrize(
+    ("rows", "columns", "level"), [(70, 0, 0), (0, 120, 0), (30, 30, 255)], ids=["letterbox", "pillars", "white"]
+)
+def test_bars_and_borders_are_no_part_of_the_picture(name, stops, rows, columns, level):
+    shot = lit(good(name), stops)
+    framed = daylit.fix(np.pad(shot, [(rows, rows), (columns, columns), (0, 0)], constant_values=level))
+    assert gap(framed[rows:, columns:][: shot.shape[0], : shot.shape[1]], daylit.fix(shot)).mean() < 5
+    assert (framed[0, 0] == level).all()
+
+
+def test_a_faded_print_gets_its_blacks_and_its_contrast_back():
+    faded = (70 + 0.55 * good()).astype(np.uint8)
+    result = daylit.fix(faded)
+    assert np.quantile(result, 0.05) < 45
+    assert result.std() > 1.25 * faded.std()
 
 
 @pytest.mark.parametrize(

@@ -279,3 +279,31 @@ def test_a_wrong_or_damaged_model_is_refused_with_the_reason(tmp_path):
     (tmp_path / "w.safetensors").write_bytes(b"words")
     with pytest.raises(daylit.ModelError, match="not a safetensors file"):
         hub.pretrained_weights(str(tmp_path / "w.safetensors"))
+
+
+def test_the_recipe_runs_on_a_folder_of_good_photos_alone(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(presets, "load_mobilenet", lambda encoder, source: None)
+    command("train", "exposure", "--photos", data / "pool", "-o", tmp_path / "own.onnx", "--steps", 2)
+    training = daylit.Corrector(tmp_path / "own.onnx").network.metadata["training"]
+    assert (training["data"]["photos"] > 15, training["data"]["pairs"], training["data"]["labelled"]) == (True, 0, 0)
+    assert {"dark", "backlit", "faded", "cast"} <= training["mix"].keys()
+
+
+def test_a_library_is_scored_by_its_labels(tmp_path):
+    shots = {"good": good()[::2, ::2], "dark": dark(), "warm": lit(good()[::2, ::2], light=(1, 0.55, 0.2))}
+    for label, shot in shots.items():
+        save(tmp_path / "library" / f"{label}.png", shot)
+    (tmp_path / "library" / "labels.csv").write_text(
+        "file;label\n" + "".join(f"{name}.png;{name.title()}\n" for name in shots)
+    )
+
+    def percentages(*options):
+        scores = json.loads(command("eval", "library", tmp_path / "library", "--json", *options))
+        return [
+            scores[name]["percent"] for name in ("good: left alone", "good: spoilt", "dark: lifted", "casts: reduced")
+        ]
+
+    assert percentages("--sheet", tmp_path / "sheet.jpg") == [100, 0, 100, 100]
+    assert percentages("--strength", 0) == [100, 0, 0, 0]
+    assert percentages("--exposure", -2, "--white-balance", "off")[:2] == [0, 100]
+    assert (tmp_path / "sheet.jpg").exists()

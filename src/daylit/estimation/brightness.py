@@ -24,12 +24,12 @@ def at_brightness(correction: Correction, thumbnail: Floats, level: float) -> Co
     before, after = mean_with(unchanged), mean_with(correction.grid)
     share = np.clip((level - before) / max(after - before, 0.05), 0, 1)
     grid = start = grids.mixed([correction.grid, unchanged], np.array([share, 1 - share]))
+    low, high = -MOST_STOPS, MOST_STOPS
     stops = 0.0
-    for _ in range(12):
-        if abs((mean := mean_with(grid)) - level) < TOLERANCE:
-            break
-        stops = np.clip(stops + 2.2 * np.log2(level / max(mean, 1e-4)), -MOST_STOPS, MOST_STOPS)  # by sRGB's gamma
-        grid = grids.exposed(start, float(stops))
+    while abs((mean := mean_with(grid)) - level) > TOLERANCE and high - low > 0.01:
+        low, high = (stops, high) if mean < level else (low, stops)
+        stops = (low + high) / 2
+        grid = grids.exposed(start, stops)
     return replace(
         correction, grid=grid, verdict="correct", reasons=("Its brightness was asked for.",), suggestion=None
     )

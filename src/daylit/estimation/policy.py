@@ -24,9 +24,9 @@ DOUBT = 1.0
 SENSITIVITY = 2.5
 #: A smaller share of a correction than this would not be seen, and is not worth encoding a file again.
 LEAST_SHARE = 0.1
-#: A picture is a graphic as the network's log odds, or its perfectly flat share, cross these ranges. Skies and
-#: walls in compressed photos stay under the second.
-GRAPHIC_ODDS, FLAT_SHARE = (-0.5, 0.5), (0.3, 0.36)
+#: A picture is a graphic as the log odds cross this range. They rise by `FLAT_ODDS` as its perfectly flat share
+#: crosses the second: too little to overrule a network that sees a photo with an empty sky.
+GRAPHIC_ODDS, FLAT_SHARE, FLAT_ODDS = (-0.5, 0.5), (0.1, 0.35), 3.0
 #: A frame is blank if its cells' brightness deviates by less than this. Sensor noise alone stays under it.
 BLANK_DEVIATION = 0.35 / 255
 #: A photo is black-and-white below this colourfulness, which JPEG's rounding of a grey photo does not reach.
@@ -50,8 +50,8 @@ def _ramp(value: Any, low: float, high: float) -> Any:
 
 def is_graphic(prediction: Prediction) -> Any:
     """Tell, from 0 to 1, whether each picture is a screenshot, a drawing or a document."""
-    looks = _ramp(Odds(*prediction.odds.T).graphic, *GRAPHIC_ODDS)
-    return (looks + _ramp(Measures(*prediction.measures.T).flat_share, *FLAT_SHARE)).clip(0.0, 1.0)
+    flatness = _ramp(Measures(*prediction.measures.T).flat_share, *FLAT_SHARE)
+    return _ramp(Odds(*prediction.odds.T).graphic + FLAT_ODDS * flatness, *GRAPHIC_ODDS)
 
 
 def is_blank(prediction: Prediction) -> Any:

@@ -20,7 +20,7 @@ class Odds(NamedTuple):
 class Measures(NamedTuple):
     """Plain statistics of the picture inside any borders, in sRGB where white is 1."""
 
-    #: The share of it that is perfectly flat and light, but not blown to white.
+    #: The share of it that is perfectly flat, and neither black nor white.
     flat_share: Any
     #: The deviation of its brightness among 8×8 cells, which are large enough to average noise away at any size.
     deviation: Any

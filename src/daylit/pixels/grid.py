@@ -94,18 +94,30 @@ def saturated(grid: Floats, factor: float | Floats) -> Floats:
         return np.concatenate([grid[:3], grid[3:] * factor])
     rows = grid.reshape(3, 4, *grid.shape[1:])
     grey = np.tensordot(LUMINANCE.astype(np.float32), rows, 1)
-    return (grey + factor * (rows - grey)).reshape(grid.shape)
+    return np.concatenate(grey + factor * (rows - grey))
+
+
+def _node_shares(depths: Floats) -> Floats:
+    """Return the share of each node, along a new first axis, in places along the guide from 0 to D − 1."""
+    return np.maximum(1 - np.abs(np.subtract.outer(np.arange(DEPTH, dtype=np.float32), depths)), 0)
 
 
 def followed_by(gains: Floats, affine: Floats) -> Floats:
-    """Return the affine grid that comes nearest to applying a gain grid, and then an affine grid to its result."""
-    depths = np.sqrt(np.minimum(node_levels()[:, None, None] * grey_gains(gains), 1)) * (DEPTH - 1)
-    shares = np.maximum(1 - np.abs(depths - np.arange(DEPTH, dtype=np.float32)[:, None, None, None]), 0)
-    second = np.einsum("nzyx,cnyx->czyx", shares, affine).reshape(3, 4, *depths.shape)
-    first = saturated(neutral(AFFINE_CHANNELS), gains[3]).reshape(second.shape)[:, :3] / gains[:3, None]
-    return np.concatenate([np.einsum("ijzyx,jkzyx->ikzyx", second[:, :3], first), second[:, 3:]], 1).reshape(
-        affine.shape
-    )
+    """Return the affine grid that comes nearest to applying a gain grid, and then an affine grid to its result.
+
+    The two are joined at three times as many levels as there are nodes, and the nodes are fitted to those.
+    """
+    depths = np.linspace(0, DEPTH - 1, 3 * DEPTH - 2, dtype=np.float32)
+    levels, shares = (depths / (DEPTH - 1)) ** 2, _node_shares(depths)
+    fine = np.einsum("nz,cnyx->czyx", shares, gains)
+    light = np.maximum(fine[:3], levels[:, None, None])
+    first = saturated(neutral(AFFINE_CHANNELS)[:, :1], fine[3]).reshape(3, 4, *fine.shape[1:])[:, :3] / light[:, None]
+    after = _node_shares(np.sqrt(levels[:, None, None] / light[1]) * (DEPTH - 1))
+    second = np.einsum("nzyx,cnyx->czyx", after, affine).reshape(3, 4, *fine.shape[1:])
+    joined = np.concatenate([np.einsum("ijzyx,jkzyx->ikzyx", second[:, :3], first), second[:, 3:]], 1)
+    weights = levels + 0.003  # an error in a gain shows in proportion to the level
+    fit = np.linalg.pinv((shares * weights).T) * weights
+    return np.einsum("nz,czyx->cnyx", fit, joined.reshape(AFFINE_CHANNELS, *fine.shape[1:]))
 
 
 def for_bgr(grid: Floats) -> Floats:

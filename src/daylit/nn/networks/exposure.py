@@ -174,8 +174,8 @@ def _measures(picture: Tensor, small: Tensor) -> Measures:
     green = picture[:, 1, ::2, ::2]
     corner = green[:, 1:, 1:]
     steps = torch.maximum((corner - green[:, :-1, 1:]).abs(), (corner - green[:, 1:, :-1]).abs())
-    # Compression flattens the shadows of a photo too, and a blown sky is flat.
-    is_flat = (steps < 1e-5) & (corner > 0.3) & (corner < 0.94)
+    # Crushed shadows and a blown sky are flat in a photo too.
+    is_flat = (steps < 1e-5) & (corner > 0.06) & (corner < 0.985)
     grey = functional.avg_pool2d(small.mean(1, keepdim=True), small.shape[2] // CELLS).flatten(1)
     deviation = ((grey - grey.mean(1, keepdim=True)).square().mean(1) + 1e-7).sqrt()
     colourfulness = (highest(small) + highest(-small)).mean((1, 2, 3)) / (grey.mean(1) + 1e-3)

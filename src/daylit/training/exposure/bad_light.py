@@ -73,6 +73,21 @@ def backlit(rng: Rng, light: Floats, subject: Floats | None, backdrop: Floats | 
     return light * np.exp2(-stops * shade), light * np.exp2(-0.25 * stops * shade)
 
 
+def plain_sky(rng: Rng, like: Floats) -> Floats:
+    """Draw an empty sky, blown or pale blue. It is as flat as a drawing, and is none."""
+    colour = np.exp(-rng.uniform(0, 1) * np.array([1, 0.5, 0.05])) * rng.uniform(0.7, 1) if rng.random() < 0.5 else 1.5
+    shading = 1 + rng.uniform(0, 0.3) * _axis(like)[:, None]
+    return np.ones_like(like) * shading * np.reshape(colour, (-1, 1, 1)).astype(np.float32)
+
+
+def against_plain_background(rng: Rng, light: Floats, subject: Floats) -> Floats:
+    """Keep the subject well lit, before a background that is dark or, as in a catalogue, white."""
+    if rng.random() < 0.25:
+        return 1 + subject * (light - 1)
+    lit = np.maximum(subject, 1.5 * gaussian_filter(subject, rng.uniform(1, 12))).clip(0, 1)
+    return light * np.exp2(rng.uniform(0, 0.5) - rng.uniform(3, 9) * (1 - lit))
+
+
 def with_lights(rng: Rng, shot: Floats, wanted: Floats, view: Floats) -> Floats:
     """Add lamps, or a screen or a window that shows `view`, to both lights in place. Return their H×W mask.
 
@@ -104,5 +119,5 @@ def with_darker_skin(rng: Rng, light: Floats, person: Floats) -> Floats:
     red, green, blue = np.sqrt(light + 1e-3)
     warmth, hue = (red - blue) / red, (green - blue) / np.maximum(red - blue, 1e-3)
     skin = np.clip((0.3 - abs(warmth - 0.38)) * 10, 0, 1) * np.clip((0.5 - abs(hue - 0.35)) * 6, 0, 1) * person
-    pigment = rng.uniform(0.8, 2.2) * np.array([0.92, 1.05, 1.1], np.float32)[:, None, None]
+    pigment = rng.uniform(0.8, 2.7) * np.array([0.92, 1.05, 1.1], np.float32)[:, None, None]
     return light * np.exp2(-pigment * skin * (1 - 0.5 * np.minimum(light.min(0), 1) ** 2))  # its sheen stays

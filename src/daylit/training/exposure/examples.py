@@ -47,12 +47,12 @@ EMPHASIS = {
     "dark": 2, "very dark": 3, "backlit": 6, "faded": 1.5, "warm": 2, "blue": 3, "green": 2, "magenta": 4,
     "unlabelled": 0.3, "graphic": 2, "on purpose": 2,
 }  # fmt: skip
-#: The same for portraits with dark skin, of which the pool has few.
-DARK_SKIN_EMPHASIS = 4
+#: The same for portraits. The pool has few with dark skin, and light skin is often darkened to make up for that.
+SKIN_EMPHASIS = {"dark": 6, "light": 2}
 #: The share of each kind of example. Those that the sources cannot give are left out.
 MIX = {
-    "flawed": 0.18, "fine": 0.24, "dark": 0.11, "night": 0.02, "murky": 0.03, "flat": 0.035, "faded": 0.015, "backlit": 0.055,
-    "cast": 0.19, "camera": 0.015, "lol": 0.035, "bracket": 0.06, "graphic": 0.015,
+    "flawed": 0.18, "fine": 0.24, "dark": 0.11, "night": 0.02, "murky": 0.03, "flat": 0.035, "faded": 0.015,
+    "backlit": 0.055, "cast": 0.19, "camera": 0.015, "lol": 0.035, "bracket": 0.06, "graphic": 0.025,
 }  # fmt: skip
 #: The kinds that are spoilt good photos, and the share of them that get a cast as well.
 SPOILT, WITH_CAST = ("dark", "night", "murky", "flat", "faded", "backlit"), 0.3
@@ -95,6 +95,11 @@ def small(planes: Floats) -> Floats:
     return functional.avg_pool2d(torch.from_numpy(planes), REDUCTION).numpy()
 
 
+def shows_light_skin(photo: PoolPhoto) -> bool:
+    """Tell whether a photo is of a person whose skin may be darkened, by its label or else by its source."""
+    return photo.skin == "light" or (not photo.skin and photo.name.startswith(("portraits/", "street/")))
+
+
 def _weighted(photos: list[PoolPhoto], weights: Floats) -> list[PoolPhoto]:
     """Repeat each photo in proportion to its weight."""
     return [photo for photo, weight in zip(photos, weights.tolist(), strict=True) for _ in range(round(10 * weight))]
@@ -106,8 +111,7 @@ class Examples:
     def __init__(self, sources: Sources) -> None:
         self.sources, photos = sources, sources.photos
         emphasis = [
-            max(EMPHASIS.get(p.tone, 1), EMPHASIS.get(p.colour, 1)) * (DARK_SKIN_EMPHASIS if p.skin == "dark" else 1)
-            for p in photos
+            max(EMPHASIS.get(p.tone, 1), EMPHASIS.get(p.colour, 1)) * SKIN_EMPHASIS.get(p.skin, 1) for p in photos
         ]
         good_tone = np.array([TONE_LABELS[photo.tone][0].probability < 0.1 for photo in photos], bool)
         good_colour = np.array([COLOUR_LABELS.get(photo.colour, YES).probability < 0.1 for photo in photos], bool)
@@ -139,7 +143,7 @@ class Examples:
         if kind in ("lol", "bracket"):
             return self._pair(rng, pick(rng, self.sources.pairs if kind == "lol" else self.sources.brackets), kind)
         if kind == "graphic":
-            example = self._labelled(view(rng, pick(rng, self.sources.graphics), least=0.6), "graphic", "good")
+            example = self._labelled(view(rng, pick(rng, self.sources.graphics), least=0.8), "graphic", "good")
             example.means_weight = example.neutral_weight = example.target_weight = 0
             return example
         if kind == "camera":
@@ -185,8 +189,12 @@ class Examples:
         light = curve.invert(srgb)
         if kind != "flawed" and rng.random() < 0.04:
             light, colour = np.repeat(light.mean(0, keepdims=True), 3, 0), "monochrome"
-        elif photo.name.startswith(("portraits", "street")) and photo.skin != "dark" and rng.random() < 0.35:
-            light = bad_light.with_darker_skin(rng, light, subject)
+        elif shows_light_skin(photo) and rng.random() < (0.9 if kind == "fine" else 0.35):
+            light = bad_light.with_darker_skin(rng, light, subject if subject.any() else subject + 1)
+        if kind == "fine" and 0.15 < subject.mean() < 0.8 and photo.tone != "on purpose" and rng.random() < 0.2:
+            light = bad_light.against_plain_background(rng, light, subject)
+        elif kind == "fine" and rng.random() < 0.1:  # a generous exposure is no fault
+            light = light * 2 ** rng.uniform(0, 1.6)
         # Every photo is nudged, so that the traces of this rendering say nothing of whether it is good.
         light = light * np.exp(
             rng.normal(0, 0.02, (3, 1, 1)) * (colour != "monochrome") + rng.normal(0.02, 0.06), dtype=np.float32
@@ -240,7 +248,7 @@ class Examples:
         if kind == "backlit":
             has_subject = 0.08 < subject.mean() < 0.7
             other = pick(rng, self.well_exposed).pixels[..., :3]
-            backdrop = ToneCurve().invert(view(rng, other)) if has_subject and rng.random() < 0.5 else None
+            backdrop = pick(rng, [None, None, ToneCurve().invert(view(rng, other)), bad_light.plain_sky(rng, light)])
             return *bad_light.backlit(rng, light, subject if has_subject else None, backdrop), Answer(1.0, 0.7)
         spoil = {"murky": bad_light.murky, "flat": bad_light.flat, "faded": bad_light.faded}[kind]
         return *spoil(rng, light), Answer(0.9, 0.3)

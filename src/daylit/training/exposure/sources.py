@@ -20,8 +20,8 @@ from daylit.training.illuminant.camera_sets import load_illuminants
 
 #: The camera sets that are used if present. Gehler-Shi is not among them: it stays a test of unseen cameras.
 CAMERA_SETS = ("nus", "cube", "tau")
-#: One graphic is drawn for this many photos.
-PHOTOS_PER_GRAPHIC = 25
+#: One graphic is drawn for this many photos, up to this many.
+PHOTOS_PER_GRAPHIC, MOST_GRAPHICS = 16, 2000
 
 
 @dataclass
@@ -59,8 +59,8 @@ def from_photos(photos: list[PoolPhoto]) -> tuple[Sources, Sources]:
     parts = [Sources([photo for photo in photos if photo.is_held_out == held]) for held in (False, True)]
     rng = np.random.default_rng(0)
     for part in parts:
-        shown = part.photos[::PHOTOS_PER_GRAPHIC][:2000]
-        part.graphics = [reduced(draw_graphic(rng, photo.pixels[..., :3])) for photo in shown]
+        shown = [photo.pixels[..., :3] for photo in part.photos]
+        part.graphics = [reduced(draw_graphic(rng, shown)) for _ in shown[::PHOTOS_PER_GRAPHIC][:MOST_GRAPHICS]]
     return parts[0], parts[1]
 
 
