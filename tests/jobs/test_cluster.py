@@ -7,7 +7,8 @@ import time
 
 import psutil
 import pytest
-from helpers import COMMAND, dark, daylit_command, lit, save, visible_files
+from helpers import COMMAND, dark, daylit_command, lit, load, save, visible_files
+from reviewed import KEPT, ORIGINAL, decide
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="Ray's clusters need Linux"),
@@ -55,6 +56,17 @@ def photos(folder, count):
         save(folder / f"part{number % 2}" / f"{number}.jpg", lit(dark((600, 400)), -number / 40))
     daylit_command("fix", folder, "-o", folder.with_name("local"))
     return {name: (folder.with_name("local") / name).read_bytes() for name in visible_files(folder.with_name("local"))}
+
+
+def test_a_cluster_honours_a_review(cluster, tmp_path):
+    photos(tmp_path / "in", 3)
+    decide(tmp_path / "in", tmp_path / "out", {"part0/0.jpg": KEPT, "part1/1.jpg": ORIGINAL})
+    done = daylit_command("fix", "in", "-o", "out", "--ray", cluster, "--exposure", -1, cwd=tmp_path)
+    assert "2 as reviewed" in done.stdout
+    assert load(tmp_path / "out/part0/0.jpg").mean() == pytest.approx(
+        2 * load(tmp_path / "in/part0/0.jpg").mean(), abs=1
+    )
+    assert (tmp_path / "out/part1/1.jpg").read_bytes() == (tmp_path / "in/part1/1.jpg").read_bytes()
 
 
 def test_a_cluster_that_loses_a_worker_writes_what_a_local_run_does(cluster, tmp_path):

@@ -15,12 +15,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from daylit.errors import FileError
+from daylit.jobs.decisions import Reviews
 from daylit.jobs.history.origin import stamp, status_of
 from daylit.jobs.history.output_folder import OutputFolder
 from daylit.jobs.history.record import RecordError
 from daylit.jobs.history.records import Records
+from daylit.jobs.judging.decision import Decision
+from daylit.jobs.judging.last_run import note_run
 from daylit.jobs.memory import megapixels_in, usable_memory, workers_in
-from daylit.jobs.outcome import NOT_HANDLED, Job, Outcome, Progress, Task
+from daylit.jobs.outcome import NEEDS_NO_CHANGE, NOT_HANDLED, Job, Outcome, Progress, Task
 from daylit.jobs.plan import Plan
 from daylit.jobs.workers import Crash, Workers
 from daylit.media.sniff import VIDEO_EXTENSIONS, extension
@@ -49,6 +52,13 @@ def _hashed(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:32]
 
 
+def _as_decided(outcome: Outcome, decision: Decision) -> Outcome:
+    """Say that it was a person, and not daylit, who chose."""
+    notes = [note for note in outcome.note.split("; ") if note not in ("", NEEDS_NO_CHANGE)]
+    chosen = "the original, as reviewed" if decision.choice == "original" else "as reviewed"
+    return replace(outcome, note="; ".join([chosen, *notes]), is_reviewed=True)
+
+
 class Batch:
     """Runs a plan, and calls `report` with each file's outcome."""
 
@@ -63,6 +73,11 @@ class Batch:
         self._folders: dict[Path, OutputFolder] = {}
         #: Sidecars and movies whose photos are done, so that their names are known.
         self._ready: deque[Task] = deque()
+        self._reviews = Reviews(writable=not job.dry_run)
+        #: What stands in for a decision on a source that has none.
+        self._otherwise: dict[Path, Decision] = {}
+        #: The mirrors whose records have yet to hear how this run is set.
+        self._unnoted = set() if job.dry_run else {mirror for _, mirror in plan.trees if isinstance(mirror, Path)}
         self._is_call = False
 
     def run(self, ray: str | None = None, progress: Progress | None = None) -> None:
@@ -83,9 +98,15 @@ class Batch:
         self._is_call = True
         self._run(lambda tasks: ((task, run(task, self.job, corrector)) for task in tasks))
 
+    def follow(self, execute: Executor, otherwise: dict[Path, Decision]) -> None:
+        """Do the work for a review, which has its own workers, and its own idea of what undecided photos get."""
+        self._otherwise, self._unnoted = otherwise, set()
+        self._run(execute)
+
     def _run(self, execute: Executor) -> None:
         try:
-            with closing(self._records), closing(self._until_done(execute, self._stale())) as results:  # type: ignore[type-var]
+            results = self._until_done(execute, self._stale())
+            with closing(self._records), closing(self._reviews), closing(results):  # type: ignore[type-var]
                 for task, outcome in results:
                     outcome = task.failed(CRASHED) if isinstance(outcome, Crash) else outcome
                     folder = self._folders[task.destination]
@@ -143,6 +164,9 @@ class Batch:
                 continue
             if root:
                 self._records.add_root(root, tops[root])
+            if root in self._unnoted:
+                self._unnoted.remove(root)
+                note_run(self._records, root, self.job, self.plan.exclude)
             folder = OutputFolder(tasks, self._records, self.job, self.plan.is_input)
             if not self.job.dry_run:
                 sweep(folder.path)
@@ -162,6 +186,10 @@ class Batch:
     def _consider(self, folder: OutputFolder, task: Task, recipe: str, skips_copy: bool) -> None:
         """Make a placed task ready, or finish it if there is nothing to do."""
         self.access &= folder.access(task)
+        if task.role != "sidecar":
+            decision = self._reviews.decision(folder.source(task), folder.path) or self._otherwise.get(task.source)
+            task = replace(task, decision=decision)
+            recipe = decision.fingerprint(self.job.options) if decision else recipe
         # An earlier output is kept true, even if it then becomes a copy.
         skips_copy = skips_copy and not folder.has_output(task)
         task = replace(task, recipe=_hashed(f"{recipe} {extension(task.destination.name)}"), skips_copy=skips_copy)
@@ -177,7 +205,7 @@ class Batch:
 
     def _finish(self, folder: OutputFolder, task: Task, outcome: Outcome) -> None:
         """Report an outcome, and send the task's sidecars and movie after its output."""
-        self.report(outcome)
+        self.report(_as_decided(outcome, task.decision) if task.decision and outcome.status != "failed" else outcome)
         for follower in folder.followers.get(task.source, ()):
             is_sidecar, output = follower.role == "sidecar", outcome.destination
             if is_sidecar and outcome.status == "failed":

@@ -35,6 +35,8 @@ def findings(opened: DecodedPhoto, correction: Correction) -> dict[str, Any]:
         "noise": round(255 * correction.noise, 2),
         "denoises": correction.denoises,
         "change": round(correction.change_to(opened.summary.thumbnail, opened.summary.has_colour).levels, 2),
+        "verdict": correction.verdict,
+        "reasons": list(correction.reasons),
     }
 
 

@@ -23,6 +23,7 @@ from daylit.estimation.corrector import ArrayCorrector
 from daylit.jobs import sidecars
 from daylit.jobs.fix_photo import fix_photo, kind_of
 from daylit.jobs.history.origin import Origin
+from daylit.jobs.judging.judgement import Judgement, unusual
 from daylit.jobs.outcome import Job, Outcome, Progress, Task
 from daylit.jobs.output_names import format_for
 from daylit.media.sniff import HEAD, is_live_photo_movie, sniff
@@ -47,7 +48,7 @@ def attempt(task: Task, job: Job, progress: Progress | None = None) -> Outcome:
         size = error.__cause__.megapixels if isinstance(error.__cause__, TooLargeError) else 0.0
         return replace(task.failed(error), megapixels=size)
     except Exception as error:  # one file's surprise must not end a run of thousands
-        return task.failed(f"unexpected {type(error).__name__}: {error}")
+        return task.failed(error)
 
 
 def run(task: Task, job: Job, corrector: ArrayCorrector, progress: Progress | None = None) -> Outcome:
@@ -55,6 +56,8 @@ def run(task: Task, job: Job, corrector: ArrayCorrector, progress: Progress | No
     if not (isinstance(task.source, Path) and isinstance(task.destination, Path)):
         return _run_remote(task, job, corrector)
     with as_file_error(task.source):
+        correction, options = task.settled(job.options)
+        task, job = replace(task, correction=correction), replace(job, options=options)
         if not stat.S_ISREG(task.source.stat().st_mode):
             raise ContentError("not a regular file; to read a pipe, give - as the input")
         with task.source.open("rb") as file:
@@ -93,7 +96,8 @@ def _live_movie(data: bytes, still: Task | None, job: Job, corrector: ArrayCorre
     if still:
         with as_file_error(still.source):
             photo = still.source.read_bytes()
-            judged = fix_photo(photo, still.source.name, corrector, job.options, still.correction, encode=False)
+            given, options = still.settled(job.options)
+            judged = fix_photo(photo, still.source.name, corrector, options, given, encode=False)
         if judged.status == "corrected" and judged.correction:
             try:
                 with needs_extra("video", "correcting it"):
@@ -119,7 +123,11 @@ def _run_video(task: Task, job: Job, corrector: ArrayCorrector, progress: Progre
         except ContentError as error:  # what else goes wrong is the output's fault
             raise FileError(task.source, str(error)) from error
 
-    return _deliver(task, job, place, write(None) if job.dry_run else Outcome(status="corrected"), write)
+    outcome = _deliver(task, job, place, write(None) if job.dry_run else Outcome(status="corrected"), write)
+    judgement = Judgement("untouched", outcome.change, outcome.note, unusual(job.options))
+    return replace(
+        outcome, judgement=replace(judgement, state="corrected") if outcome.status == "corrected" else judgement
+    )
 
 
 def _deliver(task: Task, job: Job, place: Path, outcome: Outcome, write: Callable[[Path], object]) -> Outcome:
@@ -137,7 +145,7 @@ def _deliver(task: Task, job: Job, place: Path, outcome: Outcome, write: Callabl
             return replace(outcome, source=task.source, destination=place, digest=draft.digest, draft=draft)
         draft.discard()
     reason = outcome.note.partition("; ")[0]  # what follows is about the copy
-    return Outcome(source=task.source, status="unchanged", note=reason, change=outcome.change)
+    return replace(outcome, source=task.source, status="unchanged", note=reason, format=None)
 
 
 def _run_remote(task: Task, job: Job, corrector: ArrayCorrector) -> Outcome:

@@ -7,7 +7,9 @@ from daylit.errors import ContentError, MissingExtraError, needs_extra
 from daylit.estimation.corrector import ArrayCorrector
 from daylit.estimation.summary import PictureSummary, summarise
 from daylit.jobs.first_look import if_clearly_good
-from daylit.jobs.outcome import Outcome, Status
+from daylit.jobs.judging.assessing import assessed, unchangeable
+from daylit.jobs.judging.judgement import Judgement
+from daylit.jobs.outcome import NEEDS_NO_CHANGE, Outcome, Status
 from daylit.jobs.second_pass import ALREADY_CORRECTED, only_what_is_asked
 from daylit.media import inventory
 from daylit.media.formats import gif, raw, registry
@@ -21,6 +23,7 @@ from daylit.settings import FileSettings
 
 #: The longer side of a report's thumbnails, in pixels.
 PREVIEW = 320
+SUGGESTED = "left alone in doubt, with a suggestion for `daylit review`"
 
 
 @dataclass(frozen=True)
@@ -75,30 +78,32 @@ def fix_photo(
     """Correct a photo. Without `encode`, say what would be done and return no data."""
     kind = kind_of(data, name)
     try:
-        if kind == "jpg" and given is None and (reduced := if_clearly_good(data, corrector, options)):
-            outcome = _needing_nothing(reduced, kind)
+        if kind == "jpg" and given is None and (good := if_clearly_good(data, corrector, options)):
+            reduced, judgement = good
+            outcome = _needing_nothing(reduced, kind, judgement)
         else:
-            outcome = _judged(open_photo(data, name, corrector, options), corrector, given, previews, encode)
+            opened = open_photo(data, name, corrector, options)
+            correction = correction_for(opened, corrector, given)
+            change = correction.change_to(opened.summary.thumbnail, opened.summary.has_colour)
+            judgement = assessed(opened.summary, opened.photo.metadata.exif, correction, options, change)
+            to = registry.format_named(options.format) or ("jpg" if kind == "raw" else kind)
+            if to == kind and not change.is_visible and options.quality is None:
+                outcome = _needing_nothing(opened.photo, kind, judgement)
+            else:
+                outcome = _rewritten(opened, correction if change.is_visible else None, corrector, to, previews, encode)
+                outcome = replace(outcome, change=change.levels)
     except UnchangeableError as reason:
         if kind == "raw":
             raise
-        outcome = Outcome(status="copied", note=f"not corrected, as {reason}", data=data)
+        judgement = unchangeable(reason, options)
+        outcome = Outcome(status="copied", note=judgement.note, data=data)
+    outcome = replace(outcome, is_suggested=judgement.state == "suggested", judgement=judgement)
     return _stripped(outcome, outcome.format or kind) if options.strip and outcome.data else outcome
 
 
-def _judged(
-    opened: DecodedPhoto, corrector: ArrayCorrector, given: Correction | None, previews: bool, encode: bool
-) -> Outcome:
-    correction, kind = correction_for(opened, corrector, given), opened.kind
-    change, visible = correction.change_to(opened.summary.thumbnail, opened.summary.has_colour)
-    to = registry.format_named(opened.options.format) or ("jpg" if kind == "raw" else kind)
-    if to == kind and not visible and opened.options.quality is None:
-        return _needing_nothing(opened.photo, kind)
-    return replace(_rewritten(opened, correction if visible else None, corrector, to, previews, encode), change=change)
-
-
-def _needing_nothing(photo: Photo, kind: str) -> Outcome:
-    reason = ALREADY_CORRECTED if xmp.is_marked(photo.metadata.xmp) else "needs no visible change"
+def _needing_nothing(photo: Photo, kind: str, judgement: Judgement) -> Outcome:
+    reason = SUGGESTED if judgement.state == "suggested" else NEEDS_NO_CHANGE
+    reason = ALREADY_CORRECTED if xmp.is_marked(photo.metadata.xmp) else reason
     return Outcome(status="copied", note=reason, data=photo.data, format=kind)
 
 

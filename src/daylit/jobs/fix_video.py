@@ -14,7 +14,7 @@ from daylit.estimation.corrector import ArrayCorrector
 from daylit.estimation.summary import PictureSummary
 from daylit.jobs import second_pass
 from daylit.jobs.clip import Clip, Fixed
-from daylit.jobs.outcome import Outcome, Progress, Task
+from daylit.jobs.outcome import NEEDS_NO_CHANGE, Outcome, Progress, Task
 from daylit.media.photo import UnchangeableError
 from daylit.media.video.bitstream import has_private_notes
 from daylit.media.video.coding import Encoding
@@ -23,7 +23,7 @@ from daylit.media.video.source import Source, open_source
 from daylit.pixels import grid as grids
 from daylit.settings import FileSettings
 
-UNCHANGED, STRIPPED = "needs no visible change", "location and camera removed"
+STRIPPED = "location and camera removed"
 
 
 def fix_video(
@@ -85,7 +85,7 @@ class _VideoJob:
             fixed = lambda summary: replace(given, noise=summary.noise)  # noqa: E731
         elif was_corrected:
             fixed = self._only_what_is_asked
-        return self._encode(fixed, was_corrected or options.strength > 0, must_encode) or self.copy(UNCHANGED)
+        return self._encode(fixed, was_corrected or options.strength > 0, must_encode) or self.copy(NEEDS_NO_CHANGE)
 
     def copy(self, reason: str) -> Outcome:
         """Deliver the clip with its pictures as they are."""

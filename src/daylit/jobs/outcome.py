@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from daylit import __version__
 from daylit.errors import DaylitError, FileError, as_file_error
 from daylit.jobs.history.origin import Origin
+from daylit.jobs.judging.decision import Decision
+from daylit.jobs.judging.judgement import Judgement
 from daylit.runtime import DIGEST_LENGTH, WEIGHTS
 from daylit.runtime.access import OPEN, Access
 from daylit.runtime.atomic import Draft, Permit
@@ -21,6 +23,7 @@ Status = Literal["corrected", "converted", "copied", "unchanged", "up to date", 
 Role = Literal["picture", "sidecar", "companion", "other", "unreadable"]
 #: How the note of a file that was passed over begins. Its type follows.
 NOT_HANDLED = "not handled: "
+NEEDS_NO_CHANGE = "needs no visible change"
 #: Is told the share of a video that is done.
 Progress = Callable[[float], None]
 
@@ -97,15 +100,25 @@ class Task:
     skips_copy: bool = False
     #: Used in place of an estimate, for a series or a saved correction.
     correction: "Correction | None" = None
+    #: What a review decided, which goes before that and before the run's options for pixels.
+    decision: Decision | None = None
     #: Stands for everything that decides the output.
     recipe: str = ""
+
+    def settled(self, options: FileSettings) -> tuple["Correction | None", FileSettings]:
+        """Return the correction that is given, if any, and a run's options as they are for this file."""
+        if self.decision:
+            return self.decision.correction(), self.decision.settings(options)
+        return self.correction, options
 
     def permit_for(self, place: Path) -> Permit:
         """Return the permit for the destination or the fallback."""
         return self.permits[place != self.destination]
 
-    def failed(self, why: DaylitError | str) -> "Outcome":
+    def failed(self, why: Exception | str) -> "Outcome":
         """Return the outcome of a failure."""
+        if not isinstance(why, DaylitError | str):
+            why = f"unexpected {type(why).__name__}: {why}"
         is_own = isinstance(why, FileError) and why.path == str(self.source)
         return Outcome(source=self.source, status="failed", note=why.cause if is_own else str(why))  # type: ignore[union-attr]
 
@@ -131,6 +144,10 @@ class Outcome:
         The format of a photo's result, such as "jpg". It is None if the photo could not be converted.
     correction
         The correction that was applied to a photo, or None.
+    is_suggested
+        Whether a photo was left alone in doubt, with a suggestion that `daylit review` shows.
+    is_reviewed
+        Whether the output follows a decision from `daylit review`.
 
     Examples
     --------
@@ -146,6 +163,10 @@ class Outcome:
     data: bytes = field(default=b"", repr=False)
     format: str | None = None
     correction: "Correction | None" = field(default=None, repr=False)
+    is_suggested: bool = False
+    is_reviewed: bool = False
+    #: What a review will show of it.
+    judgement: Judgement | None = field(default=None, repr=False)
     #: The SHA-256 of what was written.
     digest: str = field(default="", repr=False)
     #: What the source held.
@@ -171,4 +192,6 @@ class Outcome:
             "status": self.status,
             "note": self.note,
             "change": round(self.change, 2),
+            "suggested": self.is_suggested,
+            "reviewed": self.is_reviewed,
         }

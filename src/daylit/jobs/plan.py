@@ -1,5 +1,6 @@
 """From the inputs that a user names to the tasks that they mean. Nothing is decoded here."""
 
+import copy
 import os
 import stat
 from collections import defaultdict
@@ -32,7 +33,7 @@ class Plan:
         exclude: Sequence[str] = (),
     ) -> None:  # fmt: skip
         inputs = list(dict.fromkeys(inputs))
-        self.format, self.output, self._exclude = format, output, exclude
+        self.format, self.output, self.exclude = format, output, exclude
         is_folder = {path: _is(stat.S_ISDIR, path) for path in inputs}
         self.files = [path for path in inputs if not is_folder[path]]
         self.named_output = None
@@ -54,6 +55,7 @@ class Plan:
                 raise OptionError(f"{mirror}: is the input folder, and an input is never replaced")
             self.trees.append((folder, mirror))
         self._outputs = {real_name(path) for path in (output, *(mirror for _, mirror in self.trees)) if path}
+        self._part: list[Task] | None = None
         self._loose = list(self._loose_tasks())
         #: The real names of the files and folders that are read. Links are followed before anything is written.
         self.inputs = {real_name(path) for path in (*inputs, *(task.source for task in self._loose))}
@@ -63,16 +65,25 @@ class Plan:
 
     def __iter__(self) -> Iterator[tuple[Path | None, list[Task]]]:
         """Yield the tasks of each output folder, with the root of their mirror. Loose files come first, with None."""
+        if self._part:
+            yield self.trees[0][1], self._part
+            return
         by_folder: dict[str, list[Task]] = defaultdict(list)
         for task in self._loose:
             by_folder[real_name(task.destination.parent)].append(task)
         for tasks in by_folder.values():
             yield None, self._guarded(tasks)
         for top, mirror in self.trees:
-            for folder in walk(top, self._outputs, self._exclude):
+            for folder in walk(top, self._outputs, self.exclude):
                 if tasks := list(self._mirrored(folder, mirror.joinpath(*folder.parts))):
                     depth = len(folder.parts) + 1
                     yield mirror, self._guarded([replace(task, access=folder.access, depth=depth) for task in tasks])
+
+    def part(self, tasks: list[Task]) -> "Plan":
+        """Return the plan of one tree cut down to some tasks of one of its folders, without listing that again."""
+        part = copy.copy(self)
+        part._part = tasks
+        return part
 
     def is_input(self, real: str) -> bool:
         """Tell whether a real name is an input, or lies in an input folder and not in an output folder within that."""
@@ -111,7 +122,7 @@ class Plan:
         yield from _with_followers(files, leaders, own_task, excluded, Path())
 
     def _is_excluded(self, path: Path) -> bool:
-        return is_excluded(path.name, self._exclude) or path.as_posix() in self._exclude
+        return is_excluded(path.name, self.exclude) or path.as_posix() in self.exclude
 
     def _format_of(self, path: Path) -> str | None:
         return None if is_sidecar(path.name) else self.format

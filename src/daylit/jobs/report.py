@@ -44,16 +44,22 @@ class Tally:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self._types: Counter[str] = Counter()
+        self._suggested = self._reviewed = 0
 
     def add(self, outcome: Outcome) -> None:
         """Count one file."""
         self.counts[outcome.status] += 1
+        self._suggested += outcome.is_suggested
+        self._reviewed += outcome.is_reviewed
         if outcome.status == "passed over":
             self._types[outcome.note.removeprefix(NOT_HANDLED)] += 1
 
     def __str__(self) -> str:
         parts = [f"{count} {status}" for status, count in self.counts.most_common() if status != "passed over"]
         parts = parts or ["no photos or videos found"]
+        among = {"suggested": self._suggested, "as reviewed": self._reviewed}
+        if any(among.values()):
+            parts[-1] += f" (of all these, {' and '.join(f'{count} {kind}' for kind, count in among.items() if count)})"
         if self._types:
             types = ", ".join(f"{count} {name}" for name, count in self._types.most_common())
             parts.append(f"{self._types.total()} passed over ({NOT_HANDLED}{types})")
@@ -103,16 +109,18 @@ class _Page:
     def __init__(self, job: Job) -> None:
         self.job, self.tally = job, Tally()
         self.largest: list[tuple[float, int, Outcome]] = []
-        self.lists: dict[str, list[str]] = {"failed": [], "passed over": [], "others": []}
+        self.lists: dict[str, list[str]] = {"failed": [], "suggested": [], "passed over": [], "others": []}
 
     def add(self, outcome: Outcome) -> None:
         self.tally.add(outcome)
+        if outcome.is_suggested:
+            self.lists["suggested"].append(_line(outcome))
         if outcome.previews or (outcome.status == "up to date" and outcome.format):
             push = heapq.heappush if len(self.largest) < MOST_SHOWN else heapq.heappushpop
             push(self.largest, (outcome.change, -self.tally.counts.total(), outcome))
         elif outcome.status in self.lists:
             self.lists[outcome.status].append(_line(outcome))
-        elif len(self.lists["others"]) < MOST_SHOWN:
+        elif len(self.lists["others"]) < MOST_SHOWN and not outcome.is_suggested:
             self.lists["others"].append(_line(outcome))
 
     def write(self, file: BinaryIO) -> None:
@@ -121,13 +129,13 @@ class _Page:
         drawn = in_workers(partial(_earlier_previews, replace(self.job, threads=1)), earlier, count)
         found = {outcome.destination: pair for outcome, pair in drawn if isinstance(pair, tuple)}
         figures = "".join(_figure(one, one.previews or found.get(one.destination, ())) for one in shown)
-        failed, passed_over, others = (
+        failed, suggested, passed_over, others = (
             f"<h2>{title.capitalize()}</h2><ul>{''.join(f'<li>{line}</li>' for line in lines)}</ul>" if lines else ""
             for title, lines in self.lists.items()
         )
         page = (
             f'<!doctype html><html lang="en"><meta charset="utf-8"><title>daylit report</title><style>{_STYLE}</style>'
-            f"<h1>{html.escape(str(self.tally))}</h1>{failed}{figures}{passed_over}{others}</html>\n"
+            f"<h1>{html.escape(str(self.tally))}</h1>{failed}{figures}{suggested}{passed_over}{others}</html>\n"
         )
         file.write(page.encode(errors="replace"))
 

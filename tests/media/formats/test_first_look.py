@@ -38,9 +38,10 @@ def test_the_verdict_is_the_array_s_on_both_sides_of_the_threshold(name, light):
         data = large(stops, light, name)
         pixels = load(io.BytesIO(data))
         for sensitivity in np.linspace(0, 1, 6):
-            is_corrected = daylit.estimate(pixels, sensitivity=sensitivity).verdict == "correct"
-            assert (outcome_of(data, sensitivity=sensitivity).status == "corrected") == is_corrected
-            verdicts.add(is_corrected)
+            verdict = daylit.estimate(pixels, sensitivity=sensitivity).verdict
+            outcome = outcome_of(data, sensitivity=sensitivity)
+            assert (outcome.status == "corrected", outcome.is_suggested) == (verdict == "correct", verdict == "suggest")
+            verdicts.add(verdict == "correct")
     assert verdicts == {False, True}
 
 

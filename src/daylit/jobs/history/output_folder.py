@@ -7,7 +7,7 @@ from pathlib import Path
 
 from daylit.jobs.history.lineage import Claim, Lineage, Source
 from daylit.jobs.history.origin import Origin, joined, real_name, stamp, status_of
-from daylit.jobs.history.record import Entry
+from daylit.jobs.history.record import Entry, Judged
 from daylit.jobs.history.records import Records
 from daylit.jobs.outcome import Job, Outcome, Task
 from daylit.jobs.output_names import alternatives
@@ -142,6 +142,7 @@ class OutputFolder:
             if source.real in entry.sources[:1] and entry.source_status[1] != source.numbers[1]:
                 continue  # its time was set, and the output is to follow
             outcome = Outcome(source=task.source, status="unchanged", note=entry.note, change=entry.change)
+            outcome = replace(outcome, is_suggested=entry.is_suggested)
             if not entry.digests and task.skips_copy:
                 self._refresh(task, entry, source, "")
                 return outcome
@@ -165,6 +166,10 @@ class OutputFolder:
         """Return what a task's source and its folders allow."""
         status = self._sources[task.source].status
         return task.access & Access.of(status) if status and isinstance(task.source, Path) else task.access
+
+    def source(self, task: Task) -> Source:
+        """Return a task's source, which is read once at most."""
+        return self._sources[task.source]
 
     def source_stamp(self, task: Task) -> list[float]:
         """Return the size and the time of a task's source."""
@@ -191,6 +196,8 @@ class OutputFolder:
             note=outcome.note,
             change=outcome.change,
             format=outcome.format,
+            is_suggested=outcome.is_suggested,
+            is_stripped=self._job.options.strip,
         )
         if not outcome.digest and self._holders(path.name):
             return  # nothing was written, and what is there keeps its entry
@@ -202,6 +209,9 @@ class OutputFolder:
         with record.locked():
             if draft:
                 draft.publish()
+            if outcome.judgement and not task.decision:
+                judged = Judged(outcome.judgement, origin.digest, claim.source.numbers)
+                record.put_judgement(self._real, task.source.name, judged)
             status = status_of(path)
             self._put(task, replace(entry, recipe=task.recipe, stamp=stamp(status) if status and entry.digests else ""))
 

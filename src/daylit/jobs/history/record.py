@@ -12,9 +12,11 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from daylit.errors import FileError, as_file_error
 from daylit.jobs.history.origin import real_name, stamp, status_of
+from daylit.jobs.judging.judgement import Judgement
 from daylit.runtime.atomic import NOT_REGULAR
 
 FORMAT_VERSION = 2
@@ -25,6 +27,9 @@ _SCHEMA = (
     "CREATE TABLE results (folder BLOB, folded BLOB, name BLOB, wanted BLOB, details TEXT,"
     " PRIMARY KEY (folder, folded, name)) WITHOUT ROWID",
     "CREATE INDEX by_wanted ON results (folder, wanted)",
+    # For a review: what was made of each source, by its output's folder and its own name, and how the last run was set.
+    "CREATE TABLE judgements (folder BLOB, source BLOB, details TEXT, correction BLOB, PRIMARY KEY (folder, source))",
+    "CREATE TABLE last_run (id INTEGER PRIMARY KEY, details TEXT)",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 _ADVICE = {
@@ -64,6 +69,17 @@ class Entry:
     note: str = ""
     change: float = 0.0
     format: str | None = None
+    is_suggested: bool = False
+    #: None if version 1 wrote it.
+    is_stripped: bool | None = None
+
+
+class Judged(NamedTuple):
+    """A judgement, and its source as in an `Entry`."""
+
+    judgement: Judgement
+    source_digest: str
+    source_status: list[float]
 
 
 class Record:
@@ -175,6 +191,36 @@ class Record:
         with self._reporting():
             row = [*map(os.fsencode, keys), json.dumps(details, separators=(",", ":"))]
             self._database.execute("REPLACE INTO results VALUES (?, ?, ?, ?, ?)", row)
+
+    def judgements(self, folder: str) -> dict[str, Judged]:
+        """Return, by their names, what was made of the sources whose outputs go in a folder."""
+        query, found = "SELECT source, details, correction FROM judgements WHERE folder = ?", {}
+        with self._reporting():
+            for name, text, correction in self._database.execute(query, [os.fsencode(self._stored(folder))]):
+                with suppress(TypeError, ValueError):  # it is judged again
+                    details, *source = json.loads(text)
+                    found[os.fsdecode(name)] = Judged(Judgement(**details, correction=correction), *source)
+        return found
+
+    def put_judgement(self, folder: str, source: str, judged: Judged) -> None:
+        """Note a judgement, unless this is the record of loose files, which are not reviewed."""
+        details = dict(vars(judged.judgement))
+        correction = details.pop("correction")
+        row = os.fsencode(self._stored(folder)), os.fsencode(source), json.dumps([details, *judged[1:]]), correction
+        if self._root and self.writable:
+            with self._reporting():
+                self._database.execute("REPLACE INTO judgements VALUES (?, ?, ?, ?)", row)
+
+    @property
+    def last_run(self) -> dict[str, Any]:
+        """How the last run that mirrored a folder here was set."""
+        with self._reporting():
+            return json.loads((self._database.execute("SELECT details FROM last_run").fetchone() or ["{}"])[0])
+
+    @last_run.setter
+    def last_run(self, details: dict[str, Any]) -> None:
+        with self._reporting():
+            self._database.execute("REPLACE INTO last_run VALUES (0, ?)", [json.dumps(details, default=str)])
 
     def close(self) -> None:
         """Close the file."""
