@@ -14,7 +14,7 @@ GROUPS = {
     for group in (
         arrays.sizes, arrays.kinds, arrays.networks, arrays.illuminant,
         files.formats, files.commands, files.folders, files.giant,
-        video.clips, server.requests,
+        video.clips, server.requests, server.review,
     )
 }  # fmt: skip
 

@@ -1,39 +1,32 @@
-"""The HTTP API and the page, against a real server on 127.0.0.1."""
+"""The HTTP API, against a real server on 127.0.0.1."""
 
-import io
+import mimetypes
 import select
 import socket
 import subprocess
 import sys
 import time
-import zipfile
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import httpx
-import numpy as np
 import pytest
-from builders import dng, encoded, still
-from helpers import COMMAND, dark, daylit_command, good, lit, load, program, save
-from playwright.sync_api import expect, sync_playwright
+from browsing import Server
+from builders import encoded
+from helpers import dark, daylit_command
+from starlette.testclient import TestClient
 
 import daylit
-from daylit.web.limits import RefusalError
-from daylit.web.store import Store, Upload
+from daylit.web.limits import Limits
+from daylit.web.server import create_app, run
 
 PHOTO = encoded(dark())
 
 
 @contextmanager
 def serving(*arguments):
-    with subprocess.Popen(
-        [*COMMAND, "serve", "--port", "0", "--no-browser", *arguments], stdout=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            with httpx.Client(base_url=server.stdout.readline().split()[3], timeout=120, trust_env=False) as client:
-                yield client
-        finally:
-            server.terminate()
+    with Server("serve", *arguments) as server, server.client() as client:
+        yield client
 
 
 @pytest.fixture(scope="module")
@@ -146,26 +139,27 @@ def test_another_host_is_refused_without_a_token():
 
 def test_an_upload_is_its_sender_s_alone_and_its_name_stays_text(client):
     mine, theirs = ({"Daylit-Page": letter * 32} for letter in "ab")
-    keys = [
-        post(client, name=name, path="/page/photos", headers=mine).json()["key"]
-        for name in ("../../é\r\n;.jpg", "x.jpg", "x.jpg")
-    ]
-    assert client.get(f"/page/photos/{keys[0]}/file", headers=theirs).status_code == 404
-    assert client.get(f"/page/photos/{keys[0]}/file", headers=mine).headers["content-disposition"].count(";") == 2
-    names = zipfile.ZipFile(
-        io.BytesIO(client.post("/page/archive", json={key: {} for key in keys}, headers=mine).content)
-    ).namelist()
-    assert names[1:] == ["x-daylit.jpg", "x-daylit-2.jpg"]
-    assert "/" not in names[0]
+    key = post(client, name="../../é\r\n;.jpg", path="/page/photos", headers=mine).json()["key"]
+    assert client.get(f"/page/photos/{key}/file", headers=theirs).status_code == 404
+    offered = client.get(f"/page/photos/{key}/file", headers=mine).headers["content-disposition"]
+    assert (offered.count(";"), "/" in offered, "%2F" in offered) == (2, False, False)
 
 
-def test_the_store_drops_what_was_used_longest_ago():
-    store = Store(capacity=250)
-    first, second = (store.put("page", Upload("a", bytes(100), None, np.zeros(0), None)) for _ in range(2))
-    store.put("page", store.get("page", first))
-    assert store.get("page", first)
-    with pytest.raises(RefusalError):
-        store.get("page", second)
+def test_scripts_have_their_own_type_whatever_the_system_says(monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
+    client = TestClient(create_app("serve", [], Limits(), "127.0.0.1", None), "http://127.0.0.1")
+    assert client.get("/static/shared/editor.js").headers["content-type"].startswith("text/javascript")
+    assert client.get("/static/%2e%2e/server.py").status_code == 404
+
+
+def test_the_browser_gets_the_token_once_and_not_on_its_command_line(monkeypatch):
+    app, opened = create_app("serve", [], Limits(), "127.0.0.1", "a+b"), []
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    run(app, None, "http://127.0.0.1/", "a+b", open_browser=True)
+    places = [TestClient(app).get(opened[0], follow_redirects=False).headers["location"] for _ in range(2)]
+    assert (places, "a+b" in opened[0]) == (["/#token=a%2Bb", "/"], False)
 
 
 def test_the_api_keeps_to_its_openapi_document(client, tmp_path):
@@ -176,78 +170,3 @@ def test_the_api_keeps_to_its_openapi_document(client, tmp_path):
     )
     assert done.returncode == 0, done.stdout
     assert "Tested: 3" in done.stdout
-
-
-@pytest.fixture
-def page(client):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
-        page, problems = browser.new_page(viewport={"width": 1280, "height": 800}), []
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on(
-            "request",
-            lambda request: (
-                request.url.removeprefix("blob:").startswith(str(client.base_url)) or problems.append(request.url)
-            ),
-        )
-        expect.set_options(timeout=60_000)
-        page.goto(str(client.base_url))
-        yield page
-        browser.close()
-        assert problems == []
-
-
-def downloaded(page, button):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=button, exact=True).click()
-    return download.value
-
-
-def test_the_page_corrects_adjusts_by_keyboard_and_downloads(page, tmp_path):
-    photo = save(tmp_path / "<b>dark.jpg", lit(good(), -3))
-    (tmp_path / "bad.jpg").write_text("words")
-    page.set_input_files(
-        "#files", [photo, tmp_path / "bad.jpg", still(tmp_path / "phone.heic"), dng(tmp_path / "camera.dng")]
-    )
-    expect(page.locator("#strip img")).to_have_count(3)
-    expect(page.locator("#strip .failed")).to_contain_text("bad.jpg: not a photo")
-    expect(page.locator("#name")).to_have_text("<b>dark.jpg")
-
-    before = load(io.BytesIO(page.locator("#frame").screenshot()))
-    page.get_by_role("slider", name="Exposure").focus()
-    for _ in range(10):
-        page.keyboard.press("ArrowRight")
-    expect(page.locator("#command")).to_have_text("daylit fix '<b>dark.jpg' --exposure 0.5")
-    after = load(io.BytesIO(page.locator("#frame").screenshot()))
-    assert after[:, -200:].mean() > before[:, -200:].mean() + 5
-    assert after[:, :200].mean() == pytest.approx(before[:, :200].mean(), abs=0.5)
-    assert (
-        downloaded(page, "Download").path().read_bytes()
-        == daylit.fix_file(photo, exposure=0.5).destination.read_bytes()
-    )
-    assert "LUT_3D_SIZE" in downloaded(page, ".cube").path().read_text()
-
-    page.get_by_role("button", name="Apply to all").click()
-    archive = zipfile.ZipFile(downloaded(page, "All as zip").path())
-    assert archive.namelist() == ["<b>dark-daylit.jpg", "phone-daylit.heic", "camera-daylit.jpg"]
-    assert (
-        archive.read("camera-daylit.jpg")
-        == daylit.fix_file(tmp_path / "camera.dng", exposure=0.5).destination.read_bytes()
-    )
-
-
-def test_the_page_picks_grey_divides_zooms_and_fits_a_phone(page, tmp_path):
-    page.set_viewport_size({"width": 375, "height": 720})
-    page.set_input_files("#files", save(tmp_path / "a.png", lit(good(), -2, (1, 0.7, 0.4))))
-    expect(page.locator("#command")).to_have_text("daylit fix a.png")
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
-    page.get_by_role("button", name="Pick grey").click()
-    page.locator("#frame").click(position={"x": 250, "y": 40})
-    expect(page.locator("#command")).to_contain_text("--white-balance")
-    page.locator("#divider").press("Home")
-    expect(page.locator("#divider")).to_have_attribute("aria-valuenow", "0")
-    with page.expect_response("**/preview/illumination*"):
-        page.get_by_role("button", name="Illumination").press("Enter")
-    with page.expect_response("**/full/before*"):
-        page.get_by_role("button", name="100%").press("Enter")
-    assert page.locator("#frame").bounding_box()["width"] == 512

@@ -11,12 +11,13 @@ from typing import Annotated
 import typer
 
 from daylit import __version__
-from daylit.cli import evaluate, fix, inspect, serve, train
+from daylit.cli import evaluate, fix, inspect, review, serve, train
 from daylit.cli.output import complain
 from daylit.errors import DaylitError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(fix.fix)
+app.command()(review.review)
 app.command()(inspect.inspect)
 app.command()(inspect.lut)
 app.command()(serve.serve)

@@ -44,11 +44,6 @@ def api_routes(service: Service) -> APIRouter:
     router = APIRouter()
     photo = {200: {"description": "The corrected file.", "content": {"image/*": {}}}}
 
-    @router.get("/healthz", responses={403: REFUSALS[403]})
-    async def health() -> dict[str, str]:
-        """Say that the server is up."""
-        return {"status": "ok"}
-
     @router.post("/v1/fix", response_class=Response, responses={**photo, **REFUSALS}, openapi_extra=UPLOAD)  # type: ignore[dict-item]
     async def fix(request: Request) -> Response:
         """Correct a photo, exactly as `daylit fix` would. Options may be form fields or query parameters."""

@@ -1,5 +1,6 @@
 """Checks that every request passes before any of its body is read."""
 
+import re
 import secrets
 import time
 from urllib.parse import urlsplit
@@ -12,16 +13,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from daylit.web.limits import Limits, RefusalError
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-#: What needs no token: the page's own files hold nothing private.
-PUBLIC = (
-    "/",
-    "/healthz",
-    "/openapi.json",
-    "/static/page.js",
-    "/static/viewer.js",
-    "/static/server.js",
-    "/static/page.css",
-)
+#: What needs no token: the page's own files hold nothing private, and an entrance is a secret itself.
+PUBLIC = re.compile(r"/|/healthz|/openapi\.json|/(static|enter)/.+")
 #: An upload that stays under this many bytes a second has stalled. A 2G phone sends more.
 SLOWEST = 4000
 SAFETY = {
@@ -59,7 +52,7 @@ class Guard:
                 MutableHeaders(scope=message).update(SAFETY)
             await send(message)
 
-        is_work = scope["path"] not in PUBLIC
+        is_work = not PUBLIC.fullmatch(scope["path"])
         try:
             self._check(Headers(scope=scope), is_work)
         except RefusalError as error:

@@ -1,10 +1,11 @@
-"""What the API and the page share: the corrector, the limits, and turns at the cores."""
+"""What the API and the page share: the corrector, the editor, the limits, and turns at the cores."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
 import anyio
+import numpy as np
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -18,6 +19,7 @@ from daylit.jobs.output_names import beside, converted_name
 from daylit.media.formats.registry import FORMATS
 from daylit.media.sniff import extension
 from daylit.settings import PHOTO_FORMATS, FileSettings
+from daylit.web.editor import Editor
 from daylit.web.forms import about, attachment, options_from, plain_name
 from daylit.web.limits import Limits, RefusalError
 
@@ -28,9 +30,13 @@ class Service:
     """Pixel work runs on threads, a few at a time, so that the event loop always answers."""
 
     def __init__(self, corrector: ArrayCorrector, limits: Limits) -> None:
-        self.corrector, self.limits = corrector, limits
+        self.corrector, self.limits, self.editor = corrector, limits, Editor(corrector)
         self._heavy = anyio.CapacityLimiter(min(corrector.threads, workers_in(usable_memory())))
         self._light = anyio.CapacityLimiter(corrector.threads)
+
+    def warm_up(self) -> None:
+        """Load the kernels and the networks, so that the first request need not."""
+        self.corrector.fix_picture(np.full((32, 32, 3), 20, np.uint8), {"denoise": 1})
 
     async def run(self, work: Callable[..., Result], *arguments: Any, heavy: bool = True) -> Result:
         """Take a turn. Previews have turns of their own, so that a slider never waits for a download."""

@@ -1,61 +1,44 @@
-"""The page's uploads, held in memory within a bound, each visible to its sender alone."""
+"""Things held in memory within a bound."""
 
-import secrets
 import threading
 from collections import OrderedDict
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
 
-from daylit.estimation.summary import PictureSummary
-from daylit.pixels.spaces import ColourSpace
-from daylit.pixels.types import Pixels
-from daylit.settings import WhiteBalance
-from daylit.web.limits import RefusalError
+Value = TypeVar("Value")
 
 
-@dataclass(frozen=True)
-class Upload:
-    """A file, and what makes its previews quick: its summary and an upright copy the size of a screen."""
+class Store(Generic[Value]):
+    """When it is full, what was used longest ago goes. Threads may share it.
 
-    name: str
-    data: bytes
-    #: None for a file that is passed through unchanged.
-    summary: PictureSummary | None
-    screen: Pixels
-    space: ColourSpace
-    #: The white balance that a RAW file was developed with, which later changes of it must redo.
-    developed_with: WhiteBalance | None = None
+    >>> store = Store(capacity=5, size=len)
+    >>> store.put(1, "ab"), store.put(2, "cd"), store.get(1), store.put(3, "ef")
+    (None, None, 'ab', None)
+    >>> store.get(1), store.get(2)
+    ('ab', None)
+    """
 
-    @property
-    def size(self) -> int:
-        """The bytes that it holds."""
-        return len(self.data) + self.screen.nbytes + (self.summary.thumbnail.nbytes if self.summary else 0)
+    def __init__(self, capacity: int, size: Callable[[Value], int]) -> None:
+        self._capacity, self._size, self._lock = capacity, size, threading.Lock()
+        self._values: OrderedDict[Hashable, Value] = OrderedDict()
 
-
-class Store:
-    """When it is full, the upload that was used longest ago goes. The page then sends it again."""
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity, self._lock = capacity, threading.Lock()
-        self._uploads: OrderedDict[tuple[str, str], Upload] = OrderedDict()
-
-    def put(self, owner: str, upload: Upload, key: str | None = None) -> str:
-        """Keep an upload, and return its key."""
-        key = key or secrets.token_urlsafe(16)
+    def put(self, key: Hashable, value: Value) -> None:
+        """Keep a value, even one that fills the store alone."""
         with self._lock:
-            self._uploads[owner, key] = upload
-            while len(self._uploads) > 1 and sum(kept.size for kept in self._uploads.values()) > self._capacity:
-                self._uploads.popitem(last=False)
-        return key
+            self._values[key] = value
+            self._values.move_to_end(key)
+            excess = sum(map(self._size, self._values.values())) - self._capacity
+            while excess > 0 and len(self._values) > 1:
+                excess -= self._size(self._values.popitem(last=False)[1])
 
-    def get(self, owner: str, key: str) -> Upload:
-        """Return an upload of `owner`'s."""
+    def get(self, key: Hashable) -> Value | None:
+        """Return a value if it is still there."""
         with self._lock:
-            if (owner, key) not in self._uploads:
-                raise RefusalError(404, "no such photo; it may have made room for newer ones")
-            self._uploads.move_to_end((owner, key))
-            return self._uploads[owner, key]
+            if key in self._values:
+                self._values.move_to_end(key)
+            return self._values.get(key)
 
-    def remove(self, owner: str, key: str) -> None:
-        """Forget an upload of `owner`'s."""
+    def remove(self, key: Hashable) -> None:
+        """Forget a value."""
         with self._lock:
-            self._uploads.pop((owner, key), None)
+            self._values.pop(key, None)
