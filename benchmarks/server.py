@@ -129,6 +129,7 @@ def _step_through(page: Page) -> None:
     page.keyboard.press("Enter")
     page.wait_for_selector("#frame")
     row("review, next photo to painted preview, 24 MP, one a second", median_of(NEXT, range(11), 1))
+    row("review, the same without a pause", median_of(NEXT, range(11), 0))
     row("review, slider to painted preview, 24 MP", median_of(SLIDE, range(1, 22), 0.1))
     page.keyboard.press("Escape")
 

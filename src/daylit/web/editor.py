@@ -11,7 +11,7 @@ import numpy as np
 
 from daylit.correction import Correction
 from daylit.estimation.corrector import ArrayCorrector
-from daylit.jobs.fix_photo import DecodedPhoto
+from daylit.jobs.fix_photo import DecodedPhoto, correction_for
 from daylit.jobs.judging.judgement import unusual
 from daylit.jobs.judging.opening import estimated
 from daylit.media.photo import Photo
@@ -41,10 +41,10 @@ class ScreenCopy:
     asked: WhiteBalance
 
     @classmethod
-    def of(cls, opened: DecodedPhoto, asked: WhiteBalance) -> "ScreenCopy":
-        """Reduce a photo."""
+    def of(cls, opened: DecodedPhoto, asked: WhiteBalance, shape: tuple[int, ...] = ()) -> "ScreenCopy":
+        """Reduce a photo. `shape` is that of its stored pixels, if it was decoded smaller than that."""
         photo = opened.photo
-        height, width = photo.pixels.shape[:2][:: -1 if photo.orientation > 4 else 1]
+        height, width = (shape or photo.pixels.shape)[:2][:: -1 if photo.orientation > 4 else 1]
         small = Photo(b"", reduced(photo, SCREEN), photo.space, 1, photo.metadata)
         return cls(replace(opened, photo=small), width, height, asked)
 
@@ -76,9 +76,12 @@ class Subject(Protocol):
 
     @property
     def name(self) -> str: ...
-    @property
-    def identity(self) -> Hashable:
-        """Differs whenever the photo's bytes do."""
+
+    def identity(self, options: FileSettings) -> Hashable:
+        """Return what its copy for these options is kept under."""
+
+    def copy(self, corrector: ArrayCorrector, options: FileSettings) -> ScreenCopy:
+        """Decode it for the screen."""
 
     def decoded(self, corrector: ArrayCorrector, options: FileSettings) -> DecodedPhoto:
         """Decode it whole."""
@@ -98,16 +101,17 @@ class Editor:
     def at_hand(self, subject: Subject, options: FileSettings) -> ScreenCopy | None:
         """Return a subject's copy if it needs no decoding."""
         copies = (
-            self._copies.get((subject.identity, str(development))) for development in (None, options.white_balance)
+            self._copies.get((subject.identity(options), str(development)))
+            for development in (None, options.white_balance)
         )
         return next((copy for copy in copies if copy and copy.serves(options.white_balance)), None)
 
     def copy_of(self, subject: Subject, options: FileSettings) -> ScreenCopy:
         """Return a subject's copy. A second request for it waits for the first."""
-        with self._opening.setdefault(subject.identity, threading.Lock()):
+        with self._opening.setdefault(subject.identity(options), threading.Lock()):
             if not (copy := self.at_hand(subject, options)):
-                copy = ScreenCopy.of(subject.decoded(self.corrector, options), options.white_balance)
-                self._copies.put((subject.identity, str(copy.development)), copy)
+                copy = subject.copy(self.corrector, options)
+                self._copies.put((subject.identity(options), str(copy.development)), copy)
         return copy
 
     def preview(
@@ -138,10 +142,10 @@ class Editor:
 
     def full(self, subject: Subject, copy: ScreenCopy, view: View, options: FileSettings) -> bytes:
         """Return a JPEG of the whole photo, denoising included."""
-        photo = subject.decoded(self.corrector, options).photo
-        picture = Rendering(photo.pixels)
+        opened = subject.decoded(self.corrector, options)
+        photo, picture = opened.photo, Rendering(opened.photo.pixels)
         if view != "before":
-            correction = subject.correction(copy, self.corrector, options)
+            correction = correction_for(opened, self.corrector, subject.correction(copy, self.corrector, options))
             picture = self.corrector.rendering(correction, photo.pixels, photo.space, photo.orientation)
         return as_jpeg(displayed(picture.whole(), photo.space, photo.orientation), 95)
 

@@ -16,7 +16,11 @@ CHEQUER_GREYS, CHEQUER_SIDE = (150, 200), 12
 
 def reduced(photo: Photo, longest: int) -> Pixels:
     """Return an upright copy of a photo's samples, at most `longest` pixels along its longer side."""
-    small = Rendering(photo.pixels).preview(*fitted(photo.pixels.shape, longest))
+    pixels, (height, width) = photo.pixels, fitted(photo.pixels.shape, longest)
+    if isinstance(pixels, np.ndarray) and pixels.dtype == np.uint8 and pixels.shape[2] == 3:
+        small = np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.HAMMING, reducing_gap=1))
+    else:
+        small = Rendering(pixels).preview(height, width)
     return np.ascontiguousarray(upright(small, photo.orientation))
 
 

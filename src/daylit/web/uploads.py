@@ -30,7 +30,13 @@ class Upload:
 
     name: str
     data: bytes
-    identity: str
+    key: str
+
+    def identity(self, options: FileSettings) -> str:
+        return self.key
+
+    def copy(self, corrector: ArrayCorrector, options: FileSettings) -> ScreenCopy:
+        return ScreenCopy.of(self.decoded(corrector, options), options.white_balance)
 
     def decoded(self, corrector: ArrayCorrector, options: FileSettings) -> DecodedPhoto:
         return open_photo(self.data, self.name, corrector, options)
@@ -59,8 +65,8 @@ def upload_routes(service: Service) -> APIRouter:
                 editor.copy_of(upload, options)
             except UnchangeableError as reason:
                 note = f"stays unchanged, as {reason}"
-            store.put((owner, upload.identity), upload)
-            return {"key": upload.identity, "note": note}
+            store.put((owner, upload.key), upload)
+            return {"key": upload.key, "note": note}
 
         return await service.with_upload(request, keep)
 

@@ -8,7 +8,8 @@ from typing import Any
 from daylit.correction import Correction
 from daylit.errors import as_file_error
 from daylit.estimation.corrector import ArrayCorrector
-from daylit.jobs.fix_photo import DecodedPhoto, correction_for
+from daylit.estimation.summary import summarise
+from daylit.jobs.fix_photo import DecodedPhoto
 from daylit.jobs.history.lineage import Source
 from daylit.jobs.judging.assessing import offered
 from daylit.jobs.judging.decision import Decision
@@ -16,9 +17,10 @@ from daylit.jobs.judging.judgement import Judgement, unusual
 from daylit.jobs.judging.opening import open_file
 from daylit.jobs.judging.packing import packed, unpacked
 from daylit.jobs.outcome import Task
-from daylit.media.sniff import VIDEO_EXTENSIONS, extension
+from daylit.media.formats import jpeg
+from daylit.media.sniff import HEAD, VIDEO_EXTENSIONS, extension, sniff
 from daylit.settings import WHITE_BALANCE_NAMES, Adjustments, FileSettings
-from daylit.web.editor import ScreenCopy, as_text
+from daylit.web.editor import SCREEN, ScreenCopy, as_text
 
 _ADJUSTMENTS = set(Adjustments.names())
 
@@ -46,10 +48,6 @@ class Item:
     version: int = 0
 
     @property
-    def identity(self) -> Hashable:
-        return self.id
-
-    @property
     def is_video(self) -> bool:
         """Whether its name is a video's."""
         return extension(self.name) in VIDEO_EXTENSIONS
@@ -64,32 +62,53 @@ class Item:
         is_model = _is_file(self.usual.get("white_balance")) and options.white_balance == "auto"
         return options.changed(white_balance=self.usual["white_balance"]) if is_model else options
 
+    def identity(self, options: FileSettings) -> Hashable:
+        return self.id, self._base(unusual(self.settled(options))) is None
+
+    def copy(self, corrector: ArrayCorrector, options: FileSettings) -> ScreenCopy:
+        """Only an estimate needs every pixel. Where the correction is known, a JPEG is decoded small."""
+        if self._base(unusual(self.settled(options))) and (data := self.jpeg()):
+            with as_file_error(self.name):
+                photo = jpeg.reduced(data, options.max_megapixels, SCREEN * 9 // 16, (8, 4, 2))
+            if photo:
+                summary = summarise(photo.pixels, photo.space, photo.orientation, corrector.network.size)
+                opened = DecodedPhoto("jpg", photo, summary, options)
+                return ScreenCopy.of(opened, options.white_balance, jpeg.parse(data).shape)
+        return ScreenCopy.of(self.decoded(corrector, options), options.white_balance)
+
+    def jpeg(self) -> bytes:
+        """Return its bytes if it is a JPEG."""
+        with as_file_error(self.name), self.source.path.open("rb") as file:
+            head = file.read(HEAD)
+            return head + file.read() if sniff(head, self.name) == "jpg" else b""
+
     def decoded(self, corrector: ArrayCorrector, options: FileSettings) -> DecodedPhoto:
         with as_file_error(self.name):
             return open_file(self.source.path, corrector, self.settled(options))
 
     def correction(self, copy: ScreenCopy, corrector: ArrayCorrector, options: FileSettings) -> Correction:
         known = self.known_correction(unusual(self.settled(options)))
-        if known:
-            return correction_for(copy.opened, corrector, unpacked(known))
-        return offered(copy.estimate(corrector, self.settled(options)))
+        return unpacked(known) if known else offered(copy.estimate(corrector, self.settled(options)))
 
     def known_correction(self, options: dict[str, Any]) -> bytes:
         """Return the correction for these options, packed, if it is one that was approved or judged, at most adjusted.
 
         That is what keeps a photo as it was shown, whatever the models have become since.
         """
-        decision, judgement = self.decision, self.judgement
-        known = [(decision.options, decision.packed)] if decision else []
-        known += [(judgement.options, judgement.correction)] if judgement else []
-        wanted = as_text(options)
+        correction, is_adjusted = self._base(options) or (b"", False)
+        if is_adjusted:
+            return packed(unpacked(correction).adjust(**vars(FileSettings(**options).adjustments)))
+        return correction
+
+    def _base(self, options: dict[str, Any]) -> tuple[bytes, bool] | None:
+        """Return the stored correction that these options need no estimate beyond, and whether they adjust it."""
+        known = [(self.decision.options, self.decision.packed)] if self.decision else []
+        known += [(self.judgement.options, self.judgement.correction)] if self.judgement else []
         for own, correction in known:
-            differing = {name for name, _ in as_text(own).items() ^ wanted.items()}
-            if correction and not differing:
-                return correction
+            differing = {name for name, _ in as_text(own).items() ^ as_text(options).items()}
             if correction and differing <= _ADJUSTMENTS:
-                return packed(unpacked(correction).adjust(**vars(FileSettings(**options).adjustments)))
-        return b""
+                return correction, bool(differing)
+        return None
 
     def to_json(self) -> dict[str, Any]:
         """Return what the page knows of it."""

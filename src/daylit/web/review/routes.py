@@ -15,6 +15,8 @@ from pydantic import BaseModel
 
 from daylit.jobs.judging.decision import Choice
 from daylit.jobs.judging.packing import unpacked
+from daylit.media.formats import jpeg
+from daylit.media.photo import Photo
 from daylit.media.previews import as_jpeg
 from daylit.pixels.spaces import SRGB
 from daylit.runtime.access import Access, make_folders
@@ -46,12 +48,12 @@ def pair(item: Item, service: Service) -> bytes:
     options, corrector = FileSettings(**item.options, max_megapixels=service.limits.megapixels), service.corrector
     known = item.known_correction(item.options)
     copy = None if known else service.editor.copy_of(item, options)
-    before = thumbnails.thumbnail(
-        thumbnails.place_of(item.source, options.white_balance),
-        item.source,
-        options.max_megapixels,
-        lambda: (copy.opened if copy else item.decoded(corrector, options)).photo,
-    )
+
+    def decode() -> Photo:
+        small = (data := item.jpeg()) and jpeg.reduced(data, options.max_megapixels)
+        return small or (copy.opened if copy else item.decoded(corrector, options)).photo
+
+    before = thumbnails.thumbnail(thumbnails.place_of(item.source, options.white_balance), decode)
     correction = item.correction(copy, corrector, options) if copy else unpacked(known)
     after = correction.adjust(denoise=0).rendering(before).whole()
     gap = np.full((len(before), GAP, 3), GAP_GREY, np.uint8)

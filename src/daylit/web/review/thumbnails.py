@@ -15,12 +15,10 @@ import numpy as np
 from PIL import Image
 from platformdirs import user_cache_path
 
-from daylit.errors import ContentError, FileError
+from daylit.errors import FileError
 from daylit.jobs.history.lineage import Source
-from daylit.media.formats import jpeg
 from daylit.media.photo import Photo
 from daylit.media.previews import for_screen
-from daylit.media.sniff import HEAD, sniff
 from daylit.pixels.types import Pixels, from_unit, to_unit
 from daylit.runtime.access import Access, make_folders
 from daylit.runtime.atomic import write_bytes
@@ -42,13 +40,13 @@ def place_of(source: Source, white_balance: object) -> Path:
     return _folder() / hashlib.sha256(key).hexdigest()[:32]
 
 
-def thumbnail(place: Path, source: Source, max_megapixels: float, decode: Callable[[], Photo]) -> Pixels:
+def thumbnail(place: Path, decode: Callable[[], Photo]) -> Pixels:
     """Return upright 8-bit sRGB, with alpha if the photo has it."""
     with suppress(OSError):
         os.utime(place)
         with Image.open(place) as kept:
             return np.asarray(kept)
-    return keep(place, _reduced_jpeg(source.path, max_megapixels) or decode())
+    return keep(place, decode())
 
 
 def keep(place: Path, photo: Photo) -> Pixels:
@@ -65,14 +63,6 @@ def keep(place: Path, photo: Photo) -> Pixels:
             Access(0o700).create_folder(place.parent)
         write_bytes(place, file.getvalue())
     return pixels
-
-
-def _reduced_jpeg(path: Path, max_megapixels: float) -> Photo | None:
-    """Decode a large JPEG at a fraction of its size, which is several times as quick."""
-    with suppress(OSError, ContentError), path.open("rb") as file:
-        if sniff(head := file.read(HEAD), path.name) == "jpg":
-            return jpeg.reduced(head + file.read(), max_megapixels)
-    return None
 
 
 def delete_unused() -> None:

@@ -107,11 +107,16 @@ def read(data: bytes, max_megapixels: float) -> Photo:
     return replace(photo, movie=next(filter(None, movies), b""))
 
 
-def reduced(data: bytes, max_megapixels: float) -> Photo | None:
-    """Decode a sound picture at an eighth or a quarter of its size, where that takes half the time or less."""
+def reduced(
+    data: bytes, max_megapixels: float, shortest: int = SHORTEST_REDUCED_SIDE, shrinks: tuple[int, ...] = (8, 4)
+) -> Photo | None:
+    """Decode a sound picture smaller by the first of `shrinks` that leaves it `shortest` pixels along each side.
+
+    At an eighth or a quarter of its size, that takes half the time or less.
+    """
     parts = _checked(data, max_megapixels)
     height, width, count = parts.shape
-    shrink = next((shrink for shrink in (8, 4) if min(height, width) >= shrink * SHORTEST_REDUCED_SIDE), None)
+    shrink = next((shrink for shrink in shrinks if min(height, width) >= shrink * shortest), None)
     if shrink and count < 4 and parts.frame.marker not in PROGRESSIVE:
         with suppress(ContentError):
             return _decoded(data, parts, shrink=shrink, fail_on="warning")
