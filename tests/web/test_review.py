@@ -1,14 +1,19 @@
 """The server of `daylit review`, without a browser."""
 
+import io
+import json
 import os
+import sqlite3
 import stat
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import httpx
+import numpy as np
 import pytest
 from browsing import Server, eventually
 from builders import clip, dng
-from helpers import dark, daylit_command, load, save, tag, tags
+from helpers import dark, daylit_command, gap, load, save, tag, tags
+from PIL import Image, ImageOps
 
 import daylit
 from daylit.jobs.decisions import NAME
@@ -63,6 +68,21 @@ def test_outputs_follow_as_the_last_run_wrote_them_and_an_edited_one_is_kept(tmp
     assert (load(out / "edited.png") == load(photos[1])).all()
 
 
+def test_an_output_that_was_stripped_alone_or_by_0_1_0_stays_stripped(tmp_path):
+    fam, out = tmp_path / "fam", tmp_path / "out"
+    names = ["alone.jpg", "old.jpg", "old-and-whole.jpg"]
+    for name in names:
+        tag(save(fam / name, dark()))
+    daylit_command("fix", fam, "-o", out)
+    for name in names[:2]:
+        daylit.fix_file(fam / name, out / name, strip=True)
+    with closing(sqlite3.connect(out / ".daylit.sqlite")) as record, record:
+        record.execute("UPDATE results SET details = json_remove(details, '$.is_stripped') WHERE name >= ?", [b"old"])
+    with reviewing(fam, "-o", out) as review:
+        assert [review.decide("adjust", name, exposure="1")["trouble"] for name in names] == [""] * 3
+    assert ["GPS:GPSLatitude" in tags(out / name) for name in names] == [False, False, True]
+
+
 def test_what_is_kept_is_what_the_run_made_though_no_estimate_would_give_it(tmp_path):
     photo = save(tmp_path / "fam" / "a.png", dark())
     daylit.estimate(dark()[::-1], exposure=-1).save(tmp_path / "light.json")
@@ -89,6 +109,19 @@ def test_a_raw_file_keeps_its_development_and_a_video_its_options(tmp_path):
     assert (out / "a.jpg").read_bytes() == expected.destination.read_bytes()
     assert (out / "b.mp4").read_bytes() == daylit.fix_file(video, tmp_path, warmth=0.5).destination.read_bytes()
     assert (out / "c.mp4").read_bytes() == (fam / "c.mp4").read_bytes()
+
+
+def test_a_large_jpeg_is_shown_as_it_will_be_written(tmp_path):
+    (exif := Image.Exif())[274] = 6
+    photo = save(tmp_path / "fam" / "a.jpg", dark((2400, 1600)), exif=exif, quality=95)
+    with reviewing(photo.parent) as review:
+        key = review.decide("adjust", "a.jpg", shadows="0.5")["id"]
+        answers = [review.client.get(f"/page/photos/{key}/{size}/after?shadows=0.5") for size in ("preview", "full")]
+    facts = json.loads(answers[0].headers["daylit-facts"])
+    assert (facts["width"], facts["height"]) == (1600, 2400)
+    written = ImageOps.exif_transpose(Image.open(tmp_path / "fam-daylit" / "a.jpg"))
+    for shown in (load(io.BytesIO(answer.content)) for answer in answers):
+        assert gap(shown, np.asarray(written.resize(shown.shape[1::-1]))).mean() < 2.5
 
 
 def test_a_client_needs_the_token_and_can_name_no_path(tmp_path):

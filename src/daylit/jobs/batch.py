@@ -205,7 +205,8 @@ class Batch:
 
     def _finish(self, folder: OutputFolder, task: Task, outcome: Outcome) -> None:
         """Report an outcome, and send the task's sidecars and movie after its output."""
-        self.report(_as_decided(outcome, task.decision) if task.decision and outcome.status != "failed" else outcome)
+        is_done = outcome.status not in ("failed", "skipped")
+        self.report(_as_decided(outcome, task.decision) if task.decision and is_done else outcome)
         for follower in folder.followers.get(task.source, ()):
             is_sidecar, output = follower.role == "sidecar", outcome.destination
             if is_sidecar and outcome.status == "failed":

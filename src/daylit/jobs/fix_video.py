@@ -41,6 +41,8 @@ def fix_video(
     if extension is not None and extension not in CONTAINERS:
         raise OptionError(f"{name}: a video's name must end in one of {', '.join(CONTAINERS)}")
     job = _VideoJob(task.source, temporary, extension, corrector, options, progress)
+    if task.decision and task.decision.choice == "original" and not (options.codec or options.quality or extension):
+        return job.copy(NEEDS_NO_CHANGE)
     try:
         return job.correct(task.correction)
     except UnchangeableError as reason:

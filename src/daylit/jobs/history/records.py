@@ -40,6 +40,10 @@ class Records:
         others = [path for path in others if _is_usable(path)]
         return [self._opened(nearest, writable), *(self._opened(path, False) for path in others)]
 
+    def of_mirrors(self, folder: str) -> list[Record]:
+        """Return those of `about` that lie in output folders, as only they serve a review."""
+        return [record for record in self.about(folder) if record.path != self._state]
+
     def _above(self, folder: str) -> Iterator[Path]:
         below = folder if "://" in folder else ""
         while folder != below:

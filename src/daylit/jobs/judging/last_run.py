@@ -26,7 +26,7 @@ def last_run(records: Records, mirror: Path) -> tuple[Job, list[str]]:
 
     The shipped models stand in for any that have gone, since what those judged is stored.
     """
-    run = next(filter(None, (record.last_run for record in records.about(real_name(mirror)))), {})
+    run = next(filter(None, (record.last_run for record in records.of_mirrors(real_name(mirror)))), {})
     model, denoiser = (
         Path(path) if (path := run.get(kind)) and Path(path).is_file() else None for kind in ("model", "denoiser")
     )

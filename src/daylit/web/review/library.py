@@ -121,7 +121,7 @@ class Library:
     def _list(self, tasks: list[Task], records: Records) -> None:
         """Take in one folder's photos."""
         mirror, real = tasks[-1].destination.parent, real_name(tasks[-1].source.parent)
-        judged = ChainMap(*(record.judgements(real_name(mirror)) for record in records.about(real_name(mirror))))
+        judged = ChainMap(*(record.judgements(real_name(mirror)) for record in records.of_mirrors(real_name(mirror))))
         below, usual = "".join(f"{part}/" for part in mirror.parts[len(self.output.parts) :]), unusual(self.job.options)
         families: dict[Path, list[Task]] = {}
         for task in tasks:

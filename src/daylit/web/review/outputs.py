@@ -23,7 +23,6 @@ from daylit.web.review.item import Item
 
 def write_output(item: Item, plan: Plan, job: Job, records: Records, worker: Workers) -> str:
     """Write an item and its sidecars as `daylit fix` would, in a `worker` for `background.write`. Return any fault."""
-    job = replace(job, options=job.options.changed(strip=job.options.strip or _was_stripped(item, records)))
     outcomes: list[Outcome] = []
 
     def execute(tasks: Iterable[Task]) -> Iterator[tuple[Task, Any]]:
@@ -33,6 +32,7 @@ def write_output(item: Item, plan: Plan, job: Job, records: Records, worker: Wor
     judged = item.judgement.correction if item.judgement and item.judgement.state != "suggested" else b""
     otherwise = {item.source.path: Decision("keep", item.usual, judged)} if judged else {}
     try:
+        job = replace(job, options=job.options.changed(strip=job.options.strip or _was_stripped(item, records)))
         Batch(plan.part(item.family), job, outcomes.append).follow(execute, otherwise)
     except FileError as error:
         return str(error)

@@ -73,7 +73,7 @@ export async function ask(path, settings = {}) {
   }
 }
 
-element("lock").addEventListener("cancel", event => event.preventDefault());
+element("lock").addEventListener("close", () => element("app").disabled && element("lock").showModal());
 element("lock").addEventListener("submit", event => {
   event.preventDefault();
   useToken(element("token").value.replace(/^https?:.*#token=/, ""));
