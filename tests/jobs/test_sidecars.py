@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from helpers import dark, ffmpeg, load, save, visible_files
 from PIL import Image
+from reviewed import ORIGINAL, decide
 from runs import fix, summary
 
 from daylit.jobs.plan import Plan
@@ -107,3 +108,6 @@ def test_a_live_photos_movie_gets_its_stills_correction_even_in_a_later_run():
     Path("out/a.mov").unlink()
     assert [one.status for one in fix("in", output="out", exposure=0.5)] == ["up to date", "corrected"]
     assert Path("out/a.mov").read_bytes() == movie
+    decide(Path("in"), Path("out"), {"a.png": ORIGINAL})
+    fix("in", output="out", exposure=0.5)
+    assert Path("out/a.mov").read_bytes() == Path("in/a.mov").read_bytes()

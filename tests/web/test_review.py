@@ -83,11 +83,14 @@ def test_an_output_that_was_stripped_alone_or_by_0_1_0_stays_stripped(tmp_path):
     assert ["GPS:GPSLatitude" in tags(out / name) for name in names] == [False, False, True]
 
 
-def test_what_is_kept_is_what_the_run_made_though_no_estimate_would_give_it(tmp_path):
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_what_is_kept_is_what_the_run_made_though_no_estimate_would_give_it(tmp_path, is_copied):
     photo = save(tmp_path / "fam" / "a.png", dark())
     daylit.estimate(dark()[::-1], exposure=-1).save(tmp_path / "light.json")
     daylit_command("fix", photo.parent, "--correction", tmp_path / "light.json")
     shown = (output := tmp_path / "fam-daylit" / "a.png").read_bytes()
+    if is_copied:
+        os.utime(photo, (1e9, 1e9))
     with reviewing(photo.parent) as review:
         assert review.decide("keep", "a.png")["options"] == {"exposure": "-1"}
     output.unlink()

@@ -54,6 +54,8 @@ class Library:
         self.items: dict[str, Item] = {}
         self._lock, self._run, self._version = threading.RLock(), secrets.token_hex(4), 0
         self._is_listed, self._trouble = threading.Event(), ""
+        #: The judgements of files whose times have changed, as in a copy, by path and by the SHA-256 that they hold for.
+        self._if_unchanged: dict[tuple[Path, str], Judgement] = {}
         #: Wakes the writers of photos and of videos. They are apart so that no photo waits for a long clip.
         self._wakers = threading.Event(), threading.Event()
 
@@ -132,11 +134,14 @@ class Library:
                 continue
             name, source = below + task.source.name, Source(task.source, joined(real, task.source.name))
             item = Item(self._id(name), name, source, task, family, usual)
+            then = judged.get(task.source.name)
             if task.refusal:
                 item.judgement = Judgement("failed", note=task.refusal)
-            elif (then := judged.get(task.source.name)) and then.source_status[:2] == source.numbers[:2]:
+            elif then and then.source_status[:2] == source.numbers[:2]:
                 item.judgement, item.usual = then.judgement, then.judgement.options
                 item.digest = then.source_digest if then.source_status == source.numbers else ""
+            elif then:
+                self._if_unchanged[task.source, then.source_digest] = then.judgement
             self._update(item, decision=self._decision_on(item))
 
     def _decision_on(self, item: Item) -> Decision | None:
@@ -160,7 +165,8 @@ class Library:
         for (task, _), result in in_workers(work, ((item.task, place(item)) for item in waiting), count):
             judgement, digest = (Judgement("failed", note=CRASHED), "") if isinstance(result, Crash) else result
             if not (item := items[task.source]).judgement:
-                self._update(item, judgement=judgement, digest=digest)
+                judgement = self._if_unchanged.get((task.source, digest), judgement)
+                self._update(item, judgement=judgement, usual=judgement.options, digest=digest)
                 if digest:
                     folder = real_name(task.destination.parent)
                     record = records.about(folder)[0]
