@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,7 @@ class Library:
         self.items: dict[str, Item] = {}
         self._lock, self._run, self._version = threading.RLock(), secrets.token_hex(4), 0
         self._is_listed, self._trouble = threading.Event(), ""
-        #: The judgements of files whose times have changed, as in a copy, by path and by the SHA-256 that they hold for.
+        #: The judgements of files whose times have changed, as in a copy, by path and by the SHA-256 that was judged.
         self._if_unchanged: dict[tuple[Path, str], Judgement] = {}
         #: Wakes the writers of photos and of videos. They are apart so that no photo waits for a long clip.
         self._wakers = threading.Event(), threading.Event()
@@ -210,12 +211,13 @@ class Library:
             waker.set()
 
     def _follow(self, videos: bool) -> None:
-        """Write the outputs that are behind their decisions, those that a killed review left among them."""
+        """Write the outputs that are behind their decisions, the latest first, and those that a killed review left."""
         self._is_listed.wait()
+        waker = self._wakers[videos]
         with closing(Workers(background.write, 1)) as worker:
             while True:
-                self._wakers[videos].clear()
-                for name, ticket in self.decisions.behind().items():
+                waker.clear()
+                for name, ticket in takewhile(lambda _: not waker.is_set(), reversed(self.decisions.behind().items())):
                     item = self.items.get(self._id(name))
                     if item and item.is_video == videos and not item.trouble:
                         with self._records() as records:
@@ -224,7 +226,7 @@ class Library:
                             self._update(item, trouble=trouble)
                         else:
                             self.decisions.caught_up(ticket)
-                self._wakers[videos].wait()
+                waker.wait()
 
 
 def _access(items: Iterable[Item]) -> Access:

@@ -185,6 +185,7 @@ function showCursor() {
 async function prepareNeighbours() {
   if (preparing) return;
   preparing = true;
+  await new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve))); // the open photo is painted first
   for (let index = 0; isOpen && index < AHEAD.length; index++) {
     const from = grid.cursor, photos = sequence(), photo = photos[photos.indexOf(from) + direction * AHEAD[index]];
     if (photo?.isEditable) await editor.prepare(photo).catch(() => {}); // its own turn will say what is wrong
