@@ -1,4 +1,4 @@
-"""The browser for tests of the pages."""
+"""The browser for tests of the pages. It is imported before it is named as a plugin, hence PYTEST_DONT_REWRITE."""
 
 from urllib.parse import urlsplit
 
