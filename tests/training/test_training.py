@@ -11,12 +11,15 @@ import onnx
 import pytest
 import torch
 from helpers import dark, daylit_command, gap, good, lit, load, save
+from reviewed import decide
 from safetensors.torch import save_file
 from typer.testing import CliRunner
 
 import daylit
 from daylit import nn
 from daylit.cli import app
+from daylit.jobs.judging.decision import Decision
+from daylit.jobs.judging.packing import packed
 from daylit.pixels.metrics import angular_error, psnr
 from daylit.pixels.transfer import to_linear
 from daylit.pixels.types import from_unit, to_unit
@@ -307,3 +310,16 @@ def test_a_library_is_scored_by_its_labels(tmp_path):
     assert percentages("--strength", 0) == [100, 0, 0, 0]
     assert percentages("--exposure", -2, "--white-balance", "off")[:2] == [0, 100]
     assert (tmp_path / "sheet.jpg").exists()
+
+
+def test_a_look_from_a_review_brings_the_taste_and_keeps_the_judgement(tmp_path):
+    taste, decisions = {"warmth": 0.7, "contrast": 0.5, "denoise": 0}, {}
+    for number in range(16):
+        shot = lit(crop(number, 200), -3 * (number % 2))
+        save(tmp_path / "fam" / f"{number}.png", shot)
+        decisions[f"{number}.png"] = Decision("keep", taste, packed(daylit.estimate(shot, **taste)))
+    decide(tmp_path / "fam", tmp_path / "out", decisions)
+    command("train", "exposure", "--from-review", tmp_path / "out", "-o", tmp_path / "taste.onnx", "--steps", 120)
+    for shot in (good("motorcycle"), lit(good("motorcycle"), -3)):
+        wanted, learnt = daylit.fix(shot, **taste), daylit.fix(shot, model=tmp_path / "taste.onnx", denoise=0)
+        assert gap(learnt, wanted).mean() < 0.5 * gap(daylit.fix(shot, denoise=0), wanted).mean()

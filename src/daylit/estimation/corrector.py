@@ -123,6 +123,9 @@ class ArrayCorrector:
         """Return what the policy makes of the picture under `light`, and whether the picture shows anything."""
         lit = summary if light is None else replace(summary, thumbnail=self.balanced(summary.thumbnail, light, options))
         prediction = self.predict(lit)
+        if light is None and (share := policy.decide(prediction, options.sensitivity).colour):
+            balanced = self.balanced(summary.thumbnail, policy.illuminant_at(prediction, share)[0], options)
+            prediction = policy.with_tones_from(prediction, self.predict(replace(summary, thumbnail=balanced)))
         found = policy.correction_from(prediction, options.sensitivity, removes_cast=light is None)
         if light is not None:
             found = replace(

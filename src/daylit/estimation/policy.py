@@ -17,7 +17,7 @@ from daylit.pixels.types import constant_like
 #: The log odds at which the tones start to be corrected, and are corrected whole; and the same for a cast. They were
 #: chosen on held-out labels and on everyday photos, as the model card says. A narrower range would make a slight
 #: change of framing a large change of result.
-TONE_ODDS, COLOUR_ODDS = (-1.0, 0.8), (-0.2, 1.4)
+TONE_ODDS, COLOUR_ODDS = (-1.0, 0.8), (-0.5, 1.1)
 #: A photo that falls short of those by less than this, in log odds, gets a suggestion.
 DOUBT = 1.0
 #: The log odds that `sensitivity` adds at 1, and takes away at 0.
@@ -34,7 +34,9 @@ MONOCHROME = 0.01
 #: The least and the most log(R / G) and log(B / G) that is removed. Beyond them the weak channel is only noise.
 CAST_BOUNDS = ((-1.6, -2.8), (1.8, 1.6))
 #: Of a warm cast this share stays, as photographers leave it, up to this much log chroma along `LAMPLIGHT`.
-WARMTH_KEPT, MOST_WARMTH_KEPT, LAMPLIGHT = 0.16, 0.4, (0.55, -0.84)
+WARMTH_KEPT, MOST_WARMTH_KEPT, LAMPLIGHT = 0.1, 0.35, (0.55, -0.84)
+#: The `Odds` that concern tone.
+TONE_STATEMENTS = ("needs_tone", "backlit", "faded", "dark_on_purpose")
 
 
 class Shares(NamedTuple):
@@ -76,6 +78,17 @@ def decide(prediction: Prediction, sensitivity: float, leniency: float = 0.0) ->
     tone = photo * _ramp(odds.needs_tone + shift, *TONE_ODDS)
     colour = photo * _ramp(odds.needs_colour + shift, *COLOUR_ODDS) * has_colour(prediction)
     return Shares(tone * (tone >= LEAST_SHARE), colour * (colour >= LEAST_SHARE))
+
+
+def with_tones_from(prediction: Prediction, balanced: Prediction) -> Prediction:
+    """Take what concerns tone from a second look, at the picture without its cast.
+
+    A cast's one bright channel hides a dim photo, and its weak ones make a good photo seem dim.
+    """
+    from_second = constant_like(prediction.odds, [float(name in TONE_STATEMENTS) for name in Odds._fields])
+    return prediction._replace(
+        grid=balanced.grid, odds=prediction.odds + from_second * (balanced.odds - prediction.odds)
+    )
 
 
 def grid_at(prediction: Prediction, share: Any) -> Any:

@@ -81,7 +81,7 @@ def _matched(
         usual = np.median(casts, 0)
         casts[np.abs(casts - usual).max(1) < SAME_LIGHT] = usual
     lights = np.exp(lights + casts)
-    # Lights do not quite multiply under any adaptation but von Kries', so what is left at each overlap is measured again.
+    # Lights multiply exactly only under von Kries, so what is left at each overlap is measured again.
     for index in (index for run in runs if len(run) <= LONGEST_STILL for index in run[1:]):
         left_over = light_ratio(*(corrector.balanced(thumbnail(at), lights[at], options) for at in (index - 1, index)))
         lights[index] *= 1 if left_over is None else np.exp(left_over)

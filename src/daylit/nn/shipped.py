@@ -102,10 +102,12 @@ class Enhancer(nn.Module):
         judge = self.judge or self.exposure
         if not isinstance(judge, LightNet):
             return apply_grid(self.exposure(thumbnail(srgb, self.size)), srgb)
-        prediction = judge.predict(thumbnail(srgb))
-        shares = policy.decide(prediction, self.sensitivity)
+        prediction = judge.predict(small := thumbnail(srgb))
         if self.white_balance:
-            srgb = without_cast(srgb, policy.illuminant_at(prediction, shares.colour))
+            light = policy.illuminant_at(prediction, policy.decide(prediction, self.sensitivity).colour)
+            srgb, small = without_cast(srgb, light), torch.cat([without_cast(small[:, :3], light), small[:, 3:]], 1)
+            prediction = policy.with_tones_from(prediction, judge.predict(small))
+        shares = policy.decide(prediction, self.sensitivity)
         if not self.judge:
             return apply_grid(policy.grid_at(prediction, shares.tone), srgb)
         start = apply_grid(policy.grid_at(prediction, shares.tone), srgb) if self.follows_shipped else srgb

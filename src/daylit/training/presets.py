@@ -7,6 +7,7 @@ import numpy as np
 
 from daylit.errors import DataError, OptionError
 from daylit.estimation.corrector import ArrayCorrector
+from daylit.jobs.decisions import approved
 from daylit.media.sheet import save_sheet, thumbnail_image
 from daylit.nn import IlluminationLoss, LightNet, LookNet, PaperNet, pretrained
 from daylit.nn.networks.exposure import REDUCTION
@@ -27,7 +28,7 @@ from daylit.training.loop import Schedule, is_leader
 from daylit.training.papers.paper_task import PaperTask, cached_views, paper_schedule
 from daylit.training.run import Run
 
-SHIPPED = Schedule(steps=8000, batch=64, learning_rate=1.5e-3, weight_decay=0.05)
+SHIPPED = Schedule(steps=4800, batch=64, learning_rate=1.5e-3, weight_decay=0.05)
 LOL = Schedule(steps=400, batch=64, learning_rate=1.5e-3, weight_decay=0.05)
 LOOK = Schedule(steps=2000, batch=8, learning_rate=6e-3)
 #: The longer side that pairs are held at, in pixels: for the paper's 512-pixel crops, and otherwise.
@@ -79,8 +80,6 @@ def train_on_photos(run: Run, folder: Path, encoder: str | None) -> None:
 
 def train_on_review(run: Run, output: Path) -> None:
     """Learn what a person changed in the automatic results. The look is then applied after the shipped model."""
-    from daylit.jobs.decisions import approved
-
     corrector, pairs, originals = ArrayCorrector(), [], {}
     for source, correction in approved(output):
         try:

@@ -80,6 +80,23 @@ def plain_sky(rng: Rng, like: Floats) -> Floats:
     return np.ones_like(like) * shading * np.reshape(colour, (-1, 1, 1)).astype(np.float32)
 
 
+def town_at_night(rng: Rng, light: Floats) -> Floats:
+    """Make a night of an outdoor scene: a dim sky, and small lamps below it, scattered or in rows."""
+    side, level = light.shape[1], log_uniform(rng, 0.004, 0.04)
+    dusk = np.exp(rng.uniform(-0.3, 0.9) * np.array([-1, 0, 1], np.float32))[:, None, None]
+    lamps = np.zeros(light.shape[1:], np.float32)
+    for _ in range(rng.integers(1, 5)):
+        count, pitch = int(rng.integers(4, 45)), rng.uniform(2, 8)
+        rows = rng.uniform(0.45, 0.92) * side + rng.normal(0, log_uniform(rng, 0.1, 12), count)
+        columns = rng.uniform(0, side) + pitch * (np.arange(count) + rng.normal(0, log_uniform(rng, 0.02, 1), count))
+        lamps[rows.astype(int) % side, columns.astype(int) % side] = log_uniform(rng, 0.3, 5) * rng.uniform(
+            0.5, 1, count
+        )
+    glow = gaussian_filter(lamps, rng.uniform(0.3, 0.8)) + rng.uniform(0, 0.6) * gaussian_filter(lamps, 3)
+    colour = np.array([1.3, rng.uniform(0.8, 1.2), rng.uniform(0.3, 1.1)], np.float32)[:, None, None]
+    return light * dusk * np.float32(min(level / (light.mean() + 1e-4), 1)) + 2 * glow * colour
+
+
 def against_plain_background(rng: Rng, light: Floats, subject: Floats) -> Floats:
     """Keep the subject well lit, before a background that is dark or, as in a catalogue, white."""
     if rng.random() < 0.25:
@@ -119,5 +136,5 @@ def with_darker_skin(rng: Rng, light: Floats, person: Floats) -> Floats:
     red, green, blue = np.sqrt(light + 1e-3)
     warmth, hue = (red - blue) / red, (green - blue) / np.maximum(red - blue, 1e-3)
     skin = np.clip((0.3 - abs(warmth - 0.38)) * 10, 0, 1) * np.clip((0.5 - abs(hue - 0.35)) * 6, 0, 1) * person
-    pigment = rng.uniform(0.8, 2.7) * np.array([0.92, 1.05, 1.1], np.float32)[:, None, None]
+    pigment = rng.uniform(1.2, 3) * np.array([0.92, 1.05, 1.1], np.float32)[:, None, None]
     return light * np.exp2(-pigment * skin * (1 - 0.5 * np.minimum(light.min(0), 1) ** 2))  # its sheen stays

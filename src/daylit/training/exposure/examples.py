@@ -13,6 +13,7 @@ import torch
 from torch.nn import functional
 
 from daylit.nn.networks.exposure import GOOD_MEAN, REDUCTION
+from daylit.pixels.adaptation import at_unit_luminance
 from daylit.pixels.sampling import SIZE
 from daylit.pixels.types import Floats, Pixels, to_unit
 from daylit.training.data.camera import Rng, ToneCurve, log_uniform
@@ -51,7 +52,7 @@ EMPHASIS = {
 SKIN_EMPHASIS = {"dark": 6, "light": 2}
 #: The share of each kind of example. Those that the sources cannot give are left out.
 MIX = {
-    "flawed": 0.18, "fine": 0.24, "dark": 0.11, "night": 0.02, "murky": 0.03, "flat": 0.035, "faded": 0.015,
+    "flawed": 0.18, "fine": 0.24, "dark": 0.11, "night": 0.03, "murky": 0.03, "flat": 0.035, "faded": 0.015,
     "backlit": 0.055, "cast": 0.19, "camera": 0.015, "lol": 0.035, "bracket": 0.06, "graphic": 0.025,
 }  # fmt: skip
 #: The kinds that are spoilt good photos, and the share of them that get a cast as well.
@@ -123,6 +124,7 @@ class Examples:
         self.nights = [
             p for p in photos if p.tone == "on purpose" and p.pixels[: SIZE // 4 : 4, ::4, :3].mean() < NIGHT_SKY
         ]
+        self.outdoors = [p for p in photos if p.name.startswith("landscapes/")]
         self.well_exposed = _weighted(photos, np.multiply([rarely.get(p.tone, 1) for p in photos], good_tone))
         weights = [rarely.get(p.colour, 1) * rarely.get(p.tone, 1) for p in photos]
         self.well_balanced = _weighted(photos, np.multiply(weights, good_colour & in_colour))
@@ -150,14 +152,16 @@ class Examples:
             return self._camera(rng)
         own = {"flawed": self.flawed, "fine": self.fine, "cast": self.well_balanced, "night": self.nights}
         choices = own.get(kind, self.well_exposed)
-        if kind == "backlit" and self.masked and rng.random() < 0.75:
+        if kind == "night" and self.outdoors and rng.random() < 0.5:
+            choices = self.outdoors
+        elif kind == "backlit" and self.masked and rng.random() < 0.75:
             choices = self.masked
         elif kind in ("flat", "dark") and self.sources.retouched and rng.random() < (0.3 if kind == "flat" else 0.03):
             choices = self.sources.retouched
         photo = pick(rng, choices)
         # A close crop is often of one colour, as a lawn or a wall is, and that is no cast.
         is_close = kind in ("fine", "cast") and rng.random() < 0.12
-        planes = view(rng, photo.pixels, least=0.3 if is_close else 0.75)
+        planes = view(rng, photo.pixels, least=0.25 if is_close else 0.75)
         example = self._shot(rng, kind, photo, planes[:3], planes[3])
         if is_close:
             example.answers["needs_tone"] = UNKNOWN
@@ -183,12 +187,15 @@ class Examples:
 
     def _shot(self, rng: Rng, kind: str, photo: PoolPhoto, srgb: Floats, subject: Floats) -> Example:
         """Take a photo again, through a random camera, with the fault that `kind` names."""
-        if kind in ("flawed", "fine") and rng.random() < 0.5:
+        if kind in ("flawed", "fine") and rng.random() < (0.25 if shows_light_skin(photo) else 0.5):
             return self._labelled(srgb, photo.tone, photo.colour)
         curve, colour = ToneCurve.draw(rng), photo.colour
         light = curve.invert(srgb)
-        if kind != "flawed" and rng.random() < 0.04:
-            light, colour = np.repeat(light.mean(0, keepdims=True), 3, 0), "monochrome"
+        if kind != "flawed" and rng.random() < (0.09 if kind == "fine" else 0.03):
+            # Black and white; or one colour all over, as a toned print or a painted wall is.
+            toning = np.exp(draw_cast(rng) @ [[1, 0, 0], [0, 0, 1]] * rng.uniform(0, 1.3) * (rng.random() < 0.7))
+            light = light.mean(0) * at_unit_luminance(toning).astype(np.float32)[:, None, None]
+            colour = "monochrome"
         elif shows_light_skin(photo) and rng.random() < (0.9 if kind == "fine" else 0.35):
             light = bad_light.with_darker_skin(rng, light, subject if subject.any() else subject + 1)
         if kind == "fine" and 0.15 < subject.mean() < 0.8 and photo.tone != "on purpose" and rng.random() < 0.2:
@@ -218,14 +225,13 @@ class Examples:
             example.neutral, example.neutral_weight = small(curve.render(neutral)), 1.0
             # Out of doors and on flowers, a warm or a purple light is far more often the scene's own.
             is_unlikely = photo.name.startswith(("landscapes", "flowers")) and chroma[0] > 0
+            is_cold = chroma[0] < 0 < chroma[1]  # which people mind more, and good photos seldom are
             sureness = min(0.25 + 1.5 * float(np.hypot(*chroma)), 1.0)
-            example.answers["needs_colour"] = Answer(sureness, 0.2 if is_unlikely else 0.6)
+            example.answers["needs_colour"] = Answer(sureness, 0.2 if is_unlikely else 1.3 if is_cold else 0.6)
             example.answers["coloured_on_purpose"] = Answer(0.0, 0.1)
-            if kind == "cast":  # a camera that meters on the strongest channel leaves the photo dim as well
-                lost = max(float(example.neutral.mean() - small(example.picture).mean()), 0)
-                before = example.answers["needs_tone"].probability
-                example.answers["needs_tone"] = Answer(max(before, min(max(lost - 0.04, 0) / 0.06, 1)), 0.5)
-                example.means, example.target_weight = (example.means[0] + lost, example.means[1] + lost), 0
+            if kind == "cast":  # the cast has changed its brightness a little
+                example.answers["needs_tone"] = example.answers["needs_tone"]._replace(weight=0.4)
+                example.target_weight = 0
         if kind in SPOILT:
             example.target, example.target_weight = small(curve.render(wanted)), 1.0
             example.means = (float(example.target.mean()),) * 2
@@ -242,8 +248,10 @@ class Examples:
             stops = rng.uniform(0.6, 1.9) if is_mild else 1.9 + rng.exponential(1.3)
             return *bad_light.under_exposed(rng, light, min(stops, 7)), Answer(min(0.3 + 0.5 * stops, 1.0), 0.4)
         if kind == "night":  # one that is too dark is brought only part of the way back, and stays a night
-            stops = rng.uniform(0, 4)
-            dark = bad_light.under_exposed(rng, light, stops)[0]
+            if photo.tone != "on purpose" or rng.random() < 0.15:
+                light = bad_light.town_at_night(rng, light)
+            stops = rng.uniform(0, 3.5)
+            dark = bad_light.under_exposed(rng, light, stops)[0] + light * (light.min(0) > 1)  # lamps stay lit
             return dark, np.maximum(dark, light * 2 ** (-0.6 * stops)), Answer(max(stops - 1.5, 0) / 3, 1.0)
         if kind == "backlit":
             has_subject = 0.08 < subject.mean() < 0.7

@@ -131,7 +131,7 @@ class ExposureTask(TrainingTask):
             settled = (was_needed * functional.softplus(again.odds[:count, :2])).sum(1).mean()
             moved = (_openness(again.odds[count:]) - _openness(reading.odds[chosen])).abs().sum(1)
             moved = moved + (again.cast[count:] - reading.cast[chosen]).abs().sum(1) / 2
-            return 0.08 * settled + moved.mean()
+            return 0.08 * settled + 1.4 * moved.mean()
 
     def validate(self, network: nn.Module) -> dict[str, float]:
         """Give the gates' AUC on real labels, the share of a cast that is left, and the PSNR of each other kind."""
