@@ -38,7 +38,7 @@ SLIDE = UNTIL_PAINTED % "slider.value = value; slider.dispatchEvent(new Event('i
 NEXT = UNTIL_PAINTED % "document.getElementById('next').click()"
 IS_SCREEN_FULL = """() => {
   const cells = [...document.querySelectorAll('.cell')].filter(cell => cell.getBoundingClientRect().top < innerHeight);
-  return cells.length && cells.every(cell => cell.querySelector('img').naturalWidth);
+  return cells.length && cells.every(cell => cell.matches('.painted'));
 }"""
 
 

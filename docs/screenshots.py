@@ -51,5 +51,5 @@ with tempfile.TemporaryDirectory() as scratch:
         for key in "kko":
             page.keyboard.press(key)
         expect(page.locator("#progress")).to_have_text("3 of 12 reviewed · all saved")
-        expect(page.locator(".cell img[src]")).to_have_count(12)
+        expect(page.locator(".cell.painted")).to_have_count(12)
         page.screenshot(path=DOCS / "review.jpg", quality=85)

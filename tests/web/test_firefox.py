@@ -31,7 +31,7 @@ def test_both_pages_work_in_firefox(tmp_path):
         assert zipfile.ZipFile(tmp_path / "daylit.zip").read("a-daylit.jpg") == expected
 
         tab.goto(reviewing.address)
-        tab.find(".cell:last-child img[src]")
+        tab.find(".cell.painted:last-child")
         tab.press(ENTER)
         tab.find("#verdict", "Corrected")
         tab.press("o")

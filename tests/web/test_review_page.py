@@ -58,9 +58,9 @@ def test_a_folder_that_was_never_run_fills_in_filters_and_sorts(visit, fam):
     with Server("review", fam) as server:
         page = settled(visit(server.address), "0 of 5")
         assert names(page) == ["1.jpg", "2.jpg", "10.jpg", "bad.jpg", "clip.mp4", "scans/<i>page.png"]
-        expect(page.locator(".cell img[src]")).to_have_count(5)
+        expect(page.locator(".cell.painted")).to_have_count(5)
         for name in ("1.jpg", "clip.mp4"):
-            before, after = np.array_split(seen(page, f".cell[title='{name}'] img"), 2, axis=1)
+            before, after = np.array_split(seen(page, f".cell[title='{name}'] canvas"), 2, axis=1)
             assert after.mean() > before.mean() + 15
         button(page, "Failed").click()
         expect(page.locator(".cell")).to_have_text(re.compile("not a photo.*bad.jpgFailed", re.DOTALL))
@@ -167,7 +167,7 @@ def test_a_phone_scrolls_a_long_grid_with_few_cells_and_decides_by_touch(visit, 
         os.link(fam / "1.jpg", fam / f"{number}.jpg")
     with Server("review", fam) as server:
         page = visit(server.address, PHONE)
-        expect(page.locator(".cell img[src]").first).to_be_visible()
+        expect(page.locator(".cell.painted").first).to_be_visible()
         assert (page.evaluate("document.documentElement.scrollWidth"), too_small_for_a_finger(page)) == (375, [])
         for name in ("1.jpg", "2.jpg"):
             page.locator(f".cell[title='{name}'] .tick").tap()

@@ -1,6 +1,6 @@
 // The grid of before and after. Only the cells near the view exist, so its memory does not grow with the library.
 
-import { arrows, clamp, element, onKeys, setPicture } from "../shared/dom.js";
+import { arrows, clamp, element, onKeys } from "../shared/dom.js";
 
 // In pixels: a cell's least width, and the height of its caption and borders.
 const NARROWEST = 300, CAPTION = 38;
@@ -13,6 +13,14 @@ const LABELS = {
   keep: "✓ Kept", adjust: "✓ Adjusted", original: "✓ Original",
 };
 const [grid, cells] = ["grid", "cells"].map(element);
+
+// A browser would keep hundreds of megabytes of `img` elements' pixels after they had scrolled away.
+async function paint(cell, blob) {
+  const bitmap = await createImageBitmap(blob), { width, height } = bitmap;
+  if (cell.isConnected) Object.assign(cell.querySelector("canvas"), { width, height }).getContext("2d").drawImage(bitmap, 0, 0);
+  bitmap.close();
+  cell.classList.add("painted");
+}
 
 export class Grid {
   photos = [];
@@ -103,7 +111,7 @@ export class Grid {
     for (const [photo, cell] of old) {
       if (this.#cells.has(photo)) continue;
       cell.request?.abort();
-      setPicture(cell.querySelector("img"), null);
+      cell.querySelector("canvas").width = 0; // frees its pixels now
       cell.remove();
     }
     near.forEach((photo, index) => {
@@ -143,10 +151,9 @@ export class Grid {
       const { signal } = cell.request = new AbortController();
       cell.revision = photo.revision;
       this.#loading += 1;
-      photo.ask("pair", {}, signal).then(
-        ({ body }) => setPicture(cell.querySelector("img"), body),
-        error => { cell.querySelector("p").textContent = error.message; },
-      ).then(() => {
+      photo.ask("pair", {}, signal).then(({ body }) => paint(cell, body)).catch(error => {
+        cell.querySelector("p").textContent = error.message;
+      }).then(() => {
         cell.request = null;
         this.#loading -= 1;
         this.#load();

@@ -1,6 +1,6 @@
 // The page of `daylit serve`: a strip of photos, each with options of its own.
 
-import { element, make, photosIn, randomName, setPicture } from "../shared/dom.js";
+import { element, make, photosIn, randomName } from "../shared/dom.js";
 import { Editor } from "../shared/editor.js";
 import { History } from "../shared/history.js";
 import { dismiss, notify } from "../shared/notices.js";
@@ -93,7 +93,8 @@ async function refreshThumbnail(photo) {
   const options = photo.options, answer = !photo.note && await photo.ask("small").catch(() => null);
   if (!answer || options !== photo.options) return;
   const image = photo.button.querySelector("img") ?? make("img", { alt: "" });
-  setPicture(image, answer.body);
+  URL.revokeObjectURL(image.src);
+  image.src = URL.createObjectURL(answer.body);
   photo.button.replaceChildren(image);
 }
 

@@ -10,13 +10,6 @@ export const photosIn = count => `${count.toLocaleString("en")} photo${count ===
 export const randomName = () =>
   [...crypto.getRandomValues(new Uint8Array(16))].map(byte => byte.toString(16).padStart(2, "0")).join("");
 
-// Show a blob in an image, or nothing, and free what it showed before.
-export function setPicture(image, blob) {
-  URL.revokeObjectURL(image.src);
-  if (blob) image.src = URL.createObjectURL(blob);
-  else image.removeAttribute("src");
-}
-
 // Bind keys, named as "k", "ArrowLeft", "Shift+ArrowLeft" or "Ctrl+z". An action that returns false passes its key on.
 export function onKeys(target, actions) {
   target.addEventListener("keydown", event => {
