@@ -4,6 +4,8 @@ A curve is D log slopes, one for the toe and one for each stretch between the gr
 white where they are, and cannot reverse a gradient.
 """
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -39,7 +41,8 @@ class Curves(nn.Module):
         widths = self.levels[1:] - self.levels[:-1]
         rises = (widths.log() + slopes[:, 1:]).softmax(1) * (1 - LEAST_SLOPE) + LEAST_SLOPE * widths
         light = self.levels[1:] / rises.cumsum(1)
-        toe = light[:, :1] * (0.7 * slopes[:, :1].tanh()).exp()
+        # Black may be held down, but hardly lifted more than the next node: there it is mostly noise.
+        toe = light[:, :1] * (0.45 * ((slopes[:, :1] - 0.8).tanh() + math.tanh(0.8))).exp()
         return torch.cat([toe, light], 1).clamp(min=1 / MOST_GAIN)
 
     def lifted(self, slopes: Tensor, weights: Tensor, wanted: Tensor) -> Tensor:
