@@ -13,7 +13,7 @@ from skimage import data
 
 import daylit
 from daylit.jobs.fix_photo import open_photo
-from daylit.jobs.output_names import beside, converted_name
+from daylit.jobs.planning.output_names import beside, converted_name
 from daylit.media.previews import shown
 from daylit.media.sheet import save_sheet
 from daylit.pixels.transfer import to_linear, to_srgb

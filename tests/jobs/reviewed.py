@@ -7,10 +7,10 @@ from helpers import load
 
 import daylit
 from daylit.estimation.summary import summarise
-from daylit.jobs.decisions import Decisions, Made
 from daylit.jobs.history.lineage import Source
 from daylit.jobs.judging.assessing import likeness
 from daylit.jobs.judging.decision import Decision
+from daylit.jobs.judging.decision_store import Decisions, Made
 from daylit.jobs.judging.packing import packed
 from daylit.pixels.grid import neutral
 from daylit.runtime.access import Access

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from helpers import dark, lit, save
 
-from daylit.jobs import batch
 from daylit.jobs.outcome import Job
-from daylit.jobs.plan import Plan
+from daylit.jobs.planning.plan import Plan
+from daylit.jobs.running import batch
 from daylit.settings import FileSettings
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals, limits and file names")

@@ -16,8 +16,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 from PIL import Image
 from runs import fix, posix
 
-from daylit.jobs import batch
 from daylit.jobs.history.record import Record
+from daylit.jobs.running import batch
 from daylit.runtime.atomic import Draft
 
 CARDS = st.sampled_from(["one", "two"])

@@ -16,7 +16,7 @@ from runs import fix
 
 import daylit
 from daylit.errors import FileError
-from daylit.jobs.decisions import NAME, Decisions, approved
+from daylit.jobs.judging.decision_store import NAME, Decisions, approved
 from daylit.jobs.judging.packing import packed, unpacked
 from daylit.runtime.access import Access
 

@@ -15,9 +15,9 @@ from runs import injecting, library, posix
 
 import daylit
 from daylit.estimation.series import match_series
-from daylit.jobs import batch
 from daylit.jobs.outcome import Job
-from daylit.jobs.plan import Plan
+from daylit.jobs.planning.plan import Plan
+from daylit.jobs.running import batch
 from daylit.settings import FileSettings, PixelSettings
 
 

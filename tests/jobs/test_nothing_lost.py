@@ -12,7 +12,7 @@ from runs import fix, injecting, library, posix, summary
 
 import daylit
 from daylit.jobs import file
-from daylit.jobs.output_names import format_for
+from daylit.jobs.planning.output_names import format_for
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -85,7 +85,7 @@ def test_a_dry_run_opens_videos():
 def test_match_does_not_balance_again_what_a_method_balanced_in_development(monkeypatch):
     from dataclasses import replace
 
-    from daylit.jobs import matching
+    from daylit.jobs.running import matching
 
     def as_raw(*arguments):
         opened = file_open(*arguments)

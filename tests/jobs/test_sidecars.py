@@ -9,8 +9,8 @@ from PIL import Image
 from reviewed import ORIGINAL, decide
 from runs import fix, summary
 
-from daylit.jobs.plan import Plan
-from daylit.jobs.sidecars import rewritten
+from daylit.jobs.planning.plan import Plan
+from daylit.jobs.planning.sidecars import rewritten
 
 pytestmark = pytest.mark.usefixtures("here")
 TAKEOUT = {"title": "a", "photoTakenTime": {"timestamp": "15"}, "geoData": {"latitude": 48.25}, "url": "somewhere"}

@@ -16,7 +16,7 @@ from helpers import dark, daylit_command, gap, load, save, tag, tags
 from PIL import Image, ImageOps
 
 import daylit
-from daylit.jobs.decisions import NAME
+from daylit.jobs.judging.decision_store import NAME
 
 
 class Review:

@@ -77,7 +77,7 @@ def library(
     with needs_extra("train", "evaluation"):
         from daylit.estimation.corrector import ArrayCorrector
         from daylit.media.sheet import save_sheet
-        from daylit.training.exposure.library import held_out_of, listed_in, score_library
+        from daylit.training.exposure.library_scores import held_out_of, listed_in, score_library
     _check(sheet, Kind.SHEET, [folder], overwrite)
     photos = held_out_of(folder) if held_out else listed_in(folder)
     scores, pairs = score_library(ArrayCorrector(model, denoiser=denoiser, **options).fix_picture, photos)

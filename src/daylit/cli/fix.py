@@ -21,7 +21,7 @@ from daylit.settings import Adjustments, FileSettings, check_device
 if TYPE_CHECKING:
     from daylit.correction import Correction
     from daylit.jobs.outcome import Outcome
-    from daylit.jobs.plan import Plan
+    from daylit.jobs.planning.plan import Plan
 
 
 @with_options(FileSettings)
@@ -68,10 +68,10 @@ def fix(
     **options: Any,
 ) -> None:
     """Correct photos and videos. A rerun does only what is missing or stale."""
-    from daylit.jobs.batch import Batch
     from daylit.jobs.outcome import Job
-    from daylit.jobs.plan import Plan
+    from daylit.jobs.planning.plan import Plan
     from daylit.jobs.report import ReportFile, Tally, is_page
+    from daylit.jobs.running.batch import Batch
 
     if match and correction:
         raise OptionError("--match estimates a correction and --correction gives one; choose one of them")

@@ -14,7 +14,7 @@ from daylit.estimation.summary import PictureSummary, summarise_frame
 from daylit.estimation.timeline import FRAME_THUMBNAIL, FrameLight, Timeline, measure_frame
 from daylit.media.photo import UnchangeableError, check_size
 from daylit.media.video.frames import frame_orientation, is_transparent, planes_of, space_of, workable
-from daylit.media.video.source import TRANSPARENT, Source, Timestamps
+from daylit.media.video.source import TRANSPARENT, Timestamps, VideoSource
 from daylit.pixels.ycbcr import Planes
 from daylit.rendering.bands import BAND
 from daylit.rendering.pixel_pass import PixelPass
@@ -33,7 +33,7 @@ class Clip:
 
     def __init__(
         self,
-        source: Source,
+        source: VideoSource,
         deliver: Callable[[Any], None] | None,
         corrector: ArrayCorrector,
         options: FileSettings,
@@ -70,7 +70,7 @@ class Clip:
         summarise = partial(summarise_frame, planes, space, frame_orientation(frame), self.corrector.network.size)
         self._latest = measure_frame(space.to_srgb(planes.thumbnail(FRAME_THUMBNAIL)), summarise, self._latest)
         self._waiting.append((frame, self._latest))
-        self._timestamps.seen(frame)
+        self._timestamps.note(frame)
         if len(self._waiting) > LOOK_AHEAD:
             self._correct_next()
 

@@ -20,12 +20,12 @@ from daylit.errors import (
     needs_extra,
 )
 from daylit.estimation.corrector import ArrayCorrector
-from daylit.jobs import sidecars
 from daylit.jobs.fix_photo import fix_photo, kind_of
 from daylit.jobs.history.origin import Origin
 from daylit.jobs.judging.judgement import Judgement, unusual
 from daylit.jobs.outcome import Job, Outcome, Progress, Task
-from daylit.jobs.output_names import format_for
+from daylit.jobs.planning import sidecars
+from daylit.jobs.planning.output_names import format_for
 from daylit.media.sniff import HEAD, is_live_photo_movie, sniff
 from daylit.media.video import movie_scrub
 from daylit.runtime.access import Access

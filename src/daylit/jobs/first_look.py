@@ -29,10 +29,10 @@ def if_clearly_good(data: bytes, corrector: ArrayCorrector, options: FileSetting
     if (photo := jpeg.reduced(data, options.max_megapixels)) is None:
         return None
     summary = summarise(photo.pixels, photo.space, photo.orientation, corrector.network.size)
-    seen = corrector.predict(summary)
+    prediction = corrector.predict(summary)
     # Reducing flattens a picture, so it must not be spared for seeming a drawing, blank or without colour.
-    as_a_photo = seen._replace(
-        odds=np.array([Odds(*seen.odds[0])._replace(graphic=-np.inf)]),
+    as_a_photo = prediction._replace(
+        odds=np.array([Odds(*prediction.odds[0])._replace(graphic=-np.inf)]),
         measures=np.array([Measures(flat_share=0, deviation=1, colourfulness=1)]),
     )
     if any(policy.decide(as_a_photo, options.sensitivity, policy.DOUBT + MARGIN)):

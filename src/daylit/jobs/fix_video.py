@@ -19,7 +19,7 @@ from daylit.media.photo import UnchangeableError
 from daylit.media.video.bitstream import has_private_notes
 from daylit.media.video.coding import Encoding
 from daylit.media.video.rewrite import CONTAINERS, Request, Rewrite, converted_extension, is_marked, rewriting
-from daylit.media.video.source import Source, open_source
+from daylit.media.video.source import VideoSource, open_source
 from daylit.pixels import grid as grids
 from daylit.settings import FileSettings
 
@@ -153,7 +153,7 @@ class _VideoJob:
         return Outcome(status="corrected" if clip.is_changed else "converted", note=_joined(*notes), change=clip.change)
 
     @contextmanager
-    def _opened(self, request: Request) -> Iterator[tuple[Source, Rewrite | None]]:
+    def _opened(self, request: Request) -> Iterator[tuple[VideoSource, Rewrite | None]]:
         if self.out:
             with rewriting(self.path, self.out, request, self.corrector.threads) as rewrite:
                 yield rewrite.source, rewrite

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from daylit.errors import DaylitError, OptionError, as_file_error
-from daylit.jobs.memory import usable_memory, workers_in
 from daylit.jobs.outcome import NOT_HANDLED, Job, Outcome
-from daylit.jobs.workers import in_workers
+from daylit.jobs.running.memory import usable_memory, workers_in
+from daylit.jobs.running.workers import in_workers
 from daylit.runtime.access import Access
 from daylit.runtime.own_file import Kind, OwnFile
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from daylit.errors import FileError
 from daylit.estimation.corrector import ArrayCorrector
-from daylit.jobs.batch import Batch
 from daylit.jobs.outcome import Job, Outcome
-from daylit.jobs.plan import Plan
+from daylit.jobs.planning.plan import Plan
+from daylit.jobs.running.batch import Batch
 from daylit.settings import FileSettings
 
 

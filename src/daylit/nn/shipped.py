@@ -95,20 +95,20 @@ class Enhancer(nn.Module):
         self.size, self.follows_shipped = file.size, file.follows_shipped
         # A look is for every picture. Any other model that gives a grid alone leaves the judging to the shipped one.
         is_judged_apart = not (file.predicts or file.sets_colour)
-        self.judge = pretrained("exposure") if is_judged_apart else None
+        self.predictor = pretrained("exposure") if is_judged_apart else None
         self.eval()
 
     def forward(self, srgb: Tensor) -> Tensor:
-        judge = self.judge or self.exposure
-        if not isinstance(judge, LightNet):
+        predictor = self.predictor or self.exposure
+        if not isinstance(predictor, LightNet):
             return apply_grid(self.exposure(thumbnail(srgb, self.size)), srgb)
-        prediction = judge.predict(small := thumbnail(srgb))
+        prediction = predictor.predict(small := thumbnail(srgb))
         if self.white_balance:
             light = policy.illuminant_at(prediction, policy.decide(prediction, self.sensitivity).colour)
             srgb, small = without_cast(srgb, light), torch.cat([without_cast(small[:, :3], light), small[:, 3:]], 1)
-            prediction = policy.with_tones_from(prediction, judge.predict(small))
+            prediction = policy.with_tones_from(prediction, predictor.predict(small))
         shares = policy.decide(prediction, self.sensitivity)
-        if not self.judge:
+        if not self.predictor:
             return apply_grid(policy.grid_at(prediction, shares.tone), srgb)
         start = apply_grid(policy.grid_at(prediction, shares.tone), srgb) if self.follows_shipped else srgb
         own = apply_grid(self.exposure(thumbnail(start, self.size)), start)

@@ -7,7 +7,7 @@ import numpy as np
 
 from daylit.errors import DataError, OptionError
 from daylit.estimation.corrector import ArrayCorrector
-from daylit.jobs.decisions import approved
+from daylit.jobs.judging.decision_store import approved
 from daylit.media.sheet import save_sheet, thumbnail_image
 from daylit.nn import IlluminationLoss, LightNet, LookNet, PaperNet, pretrained
 from daylit.nn.networks.exposure import REDUCTION

@@ -19,7 +19,7 @@ from daylit.media.previews import as_jpeg, for_screen
 from daylit.pixels.types import Pixels, from_unit
 from daylit.rendering.bands import Rendering
 from daylit.settings import FileSettings, PixelSettings, WhiteBalance
-from daylit.web.pictures import displayed, histogram, reduced
+from daylit.web.screen_pictures import displayed, histogram, reduced
 from daylit.web.store import Store
 
 View = Literal["before", "after", "illumination"]

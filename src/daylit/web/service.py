@@ -13,9 +13,9 @@ from starlette.responses import Response
 
 from daylit.estimation.corrector import ArrayCorrector
 from daylit.jobs.fix_photo import fix_photo, kind_of
-from daylit.jobs.memory import usable_memory, workers_in
 from daylit.jobs.outcome import Outcome
-from daylit.jobs.output_names import beside, converted_name
+from daylit.jobs.planning.output_names import beside, converted_name
+from daylit.jobs.running.memory import usable_memory, workers_in
 from daylit.media.formats.registry import FORMATS
 from daylit.media.sniff import extension
 from daylit.settings import PHOTO_FORMATS, FileSettings

@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from daylit.jobs.history.origin import Origin, capture_times, status_of
-from daylit.jobs.history.record import Entry
-from daylit.jobs.sidecars import is_sidecar
+from daylit.jobs.history.record import RecordEntry
+from daylit.jobs.planning.sidecars import is_sidecar
 from daylit.media.sniff import extension
 
 
@@ -20,7 +20,7 @@ class Source:
     def __init__(self, path: Path, real: str) -> None:
         self.path, self.real, self.status = path, real, status_of(path)
         status = self.status
-        #: As `Entry.source_status`.
+        #: As `RecordEntry.source_status`.
         self.numbers = [status.st_size, status.st_mtime, status.st_ctime, status.st_ino] if status else []
 
     @cached_property
@@ -30,7 +30,7 @@ class Source:
             return Origin.of(self.path) if self.path.is_file() else None
         return None
 
-    def is_as_in(self, entry: Entry) -> bool:
+    def is_as_in(self, entry: RecordEntry) -> bool:
         """Tell whether it has the bytes that an output was made from."""
         then, now = entry.source_status, self.numbers
         if not now or then[:1] != now[:1]:
@@ -45,8 +45,8 @@ class Claim:
     """A source's need of one name, with the recorded outputs that may be its own, and the one that is."""
 
     source: Source
-    candidates: list[Entry]
-    entry: Entry | None = None
+    candidates: list[RecordEntry]
+    entry: RecordEntry | None = None
     #: Whether the source has the very bytes that `entry` was made from.
     is_exact: bool = False
 
@@ -56,7 +56,7 @@ class Lineage:
     """Gives the recorded outputs of one `folder` to their sources. In doubt, an output is another source's."""
 
     folder: Path
-    entries: Callable[[], Iterable[Entry]]
+    entries: Callable[[], Iterable[RecordEntry]]
     #: How many photos of an earlier source folder were found again in a present one.
     _found: Counter[tuple[str | None, str]] = field(default_factory=Counter)
 
@@ -73,10 +73,10 @@ class Lineage:
                             self._found[_source_folder(entry), _parent(claim.source.real)] += 1
 
     @staticmethod
-    def _is_unchanged(source: Source, entry: Entry) -> bool:
+    def _is_unchanged(source: Source, entry: RecordEntry) -> bool:
         return source.real in entry.sources and source.is_as_in(entry)
 
-    def _has_its_time(self, source: Source, entry: Entry) -> bool:
+    def _has_its_time(self, source: Source, entry: RecordEntry) -> bool:
         """Version 1 did not record sources, but an output has always been given its source's time."""
         if entry.sources or not source.status:
             return False
@@ -87,7 +87,7 @@ class Lineage:
         is_timed_alike = abs(float(entry.stamp.split()[-1]) - source.status.st_mtime) < 1e-3
         return is_timed_alike and self._may_be_same_shot(source, entry)
 
-    def _was_edited(self, source: Source, entry: Entry) -> bool:
+    def _was_edited(self, source: Source, entry: RecordEntry) -> bool:
         """Tell whether the source has taken the place of the output's, in its folder or where that folder went."""
         if any(other != source.real and status_of(Path(other)) for other in entry.sources):
             return False
@@ -104,7 +104,7 @@ class Lineage:
     def _photos_from(self) -> Counter[str | None]:
         return Counter(_source_folder(entry) for entry in self.entries() if not is_sidecar(entry.name))
 
-    def _may_be_same_shot(self, source: Source, entry: Entry) -> bool:
+    def _may_be_same_shot(self, source: Source, entry: RecordEntry) -> bool:
         """Every card is mounted in the same place, and its names start again. Capture times tell its photos apart."""
         if not (source.status and source.path.is_file()):
             return source.real in entry.sources
@@ -119,5 +119,5 @@ def _parent(place: str) -> str:
     return os.path.dirname(place)  # noqa: PTH120 (it may be an address in object storage)
 
 
-def _source_folder(entry: Entry) -> str | None:
+def _source_folder(entry: RecordEntry) -> str | None:
     return _parent(entry.sources[0]) if entry.sources else None

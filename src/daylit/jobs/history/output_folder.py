@@ -7,11 +7,11 @@ from pathlib import Path
 
 from daylit.jobs.history.lineage import Claim, Lineage, Source
 from daylit.jobs.history.origin import Origin, joined, real_name, stamp, status_of
-from daylit.jobs.history.record import Entry, Judged
+from daylit.jobs.history.record import Judged, RecordEntry
 from daylit.jobs.history.records import Records
 from daylit.jobs.outcome import Job, Outcome, Task
-from daylit.jobs.output_names import alternatives
-from daylit.jobs.sidecars import following
+from daylit.jobs.planning.output_names import alternatives
+from daylit.jobs.planning.sidecars import following
 from daylit.runtime.access import Access
 from daylit.runtime.atomic import Permit, digest_of
 
@@ -43,9 +43,9 @@ class OutputFolder:
         self._folded: set[str] = set()
         self._followed: set[tuple[Path, str]] = set()
 
-    def _entries(self, name: str | None = None, wanted: str | None = None) -> list[Entry]:
+    def _entries(self, name: str | None = None, wanted: str | None = None) -> list[RecordEntry]:
         """Return the entries of all records. Where two name the same file, the nearer one is the later."""
-        found: dict[str, Entry] = {}
+        found: dict[str, RecordEntry] = {}
         for distance, record in enumerate(self._records):
             for entry in record.entries(self._real, name, wanted):
                 nearer = (e.name for near in self._records[:distance] for e in near.entries(self._real, entry.name))
@@ -107,7 +107,7 @@ class OutputFolder:
         self._give(name, wanted, claim)
         return name
 
-    def _holders(self, name: str) -> list[Entry]:
+    def _holders(self, name: str) -> list[RecordEntry]:
         return [entry for entry in self._entries(name) if entry.digests and status_of(self.path / entry.name)]
 
     def _is_free(self, task: Task, name: str) -> bool:
@@ -156,7 +156,7 @@ class OutputFolder:
                 return replace(outcome, status="skipped", destination=path, note=EDITED)
         return None
 
-    def _refresh(self, task: Task, entry: Entry, source: Source, written: str) -> None:
+    def _refresh(self, task: Task, entry: RecordEntry, source: Source, written: str) -> None:
         """Note where a source is now, so that it need not be read again, and a later edit is known for one."""
         now = replace(entry, stamp=written, sources=_places(source, entry), source_status=source.numbers)
         if now != entry:
@@ -175,7 +175,7 @@ class OutputFolder:
         """Return the size and the time of a task's source."""
         return self._sources[task.source].numbers[:2]
 
-    def _put(self, task: Task, entry: Entry) -> None:
+    def _put(self, task: Task, entry: RecordEntry) -> None:
         if (record := self._records[0]).writable:
             self.access(task).restrict(record.path)
             record.put(self._real, entry)
@@ -184,7 +184,7 @@ class OutputFolder:
         """Record an outcome and publish its draft, in such an order that a kill at any point disowns nothing."""
         path, draft = outcome.destination or task.destination, outcome.draft
         wanted, claim = self._given[path.name]
-        entry = Entry(
+        entry = RecordEntry(
             path.name,
             wanted,
             digests=[outcome.digest] if outcome.digest else [],
@@ -226,7 +226,7 @@ def _sources(tasks: list[Task]) -> Iterable[tuple[Path, Source]]:
         yield path, Source(path, joined(folders[path.parent], path.name))
 
 
-def _places(source: Source, entry: Entry | None) -> list[str]:
+def _places(source: Source, entry: RecordEntry | None) -> list[str]:
     """List the source, and the copies of it that made the same output and are still there."""
     others = [place for place in (entry.sources if entry else ()) if place != source.real]
     return [source.real, *(place for place in others if status_of(Path(place)))]

@@ -45,7 +45,7 @@ class RecordError(FileError):
 
 
 @dataclass(frozen=True)
-class Entry:
+class RecordEntry:
     """One output. Version 1 kept only its `name`, `stamp` and `digests`."""
 
     name: str
@@ -75,7 +75,7 @@ class Entry:
 
 
 class Judged(NamedTuple):
-    """A judgement, and its source as in an `Entry`."""
+    """A judgement, and its source as in an `RecordEntry`."""
 
     judgement: Judgement
     source_digest: str
@@ -154,7 +154,7 @@ class Record:
                 folder = real_name(Path(self._root or "", folder))
             if fell_back:  # it was filed under the name that it would have had in the new format
                 name = names_by_stamp(folder).get(written, name)
-            self.put(folder, Entry(name, name, written, [digest]))
+            self.put(folder, RecordEntry(name, name, written, [digest]))
         self._database.execute("DROP TABLE outputs")
 
     def _stored(self, place: str) -> str:
@@ -166,7 +166,7 @@ class Record:
     def _restored(self, place: str) -> str:
         return os.path.normpath(Path(self._root, place)) if self._root and "://" not in place else place
 
-    def entries(self, folder: str, name: str | None = None, wanted: str | None = None) -> list[Entry]:
+    def entries(self, folder: str, name: str | None = None, wanted: str | None = None) -> list[RecordEntry]:
         """Return the outputs in a folder: all, those with `name` in any letter case, or those that `wanted` a name."""
         query, values = "SELECT name, wanted, details FROM results WHERE folder = ?", [self._stored(folder)]
         if name:
@@ -176,15 +176,15 @@ class Record:
         with self._reporting():
             return [self._entry(*row) for row in self._database.execute(query, list(map(os.fsencode, values)))]
 
-    def _entry(self, name: bytes, wanted: bytes, text: str) -> Entry:
+    def _entry(self, name: bytes, wanted: bytes, text: str) -> RecordEntry:
         try:
             details = json.loads(text)
             details["sources"] = list(map(self._restored, details["sources"]))
-            return Entry(os.fsdecode(name), os.fsdecode(wanted), **details)
+            return RecordEntry(os.fsdecode(name), os.fsdecode(wanted), **details)
         except (KeyError, TypeError, ValueError) as error:
             raise RecordError(self.path, _ADVICE["SQLITE_CORRUPT"]) from error
 
-    def put(self, folder: str, entry: Entry) -> None:
+    def put(self, folder: str, entry: RecordEntry) -> None:
         """Note an output, in place of any with its name."""
         details = {**vars(entry), "sources": list(map(self._stored, entry.sources))}
         keys = self._stored(folder), entry.name.casefold(), details.pop("name"), details.pop("wanted")

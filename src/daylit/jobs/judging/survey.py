@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from daylit.errors import as_file_error
-from daylit.jobs.batch import CRASHED
-from daylit.jobs.memory import usable_memory, workers_in
 from daylit.jobs.outcome import Job, Task
-from daylit.jobs.plan import Plan
-from daylit.jobs.workers import Crash, in_workers
+from daylit.jobs.planning.plan import Plan
+from daylit.jobs.running.batch import CRASHED
+from daylit.jobs.running.memory import usable_memory, workers_in
+from daylit.jobs.running.workers import Crash, in_workers
 
 
 def _found_in(job: Job, task: Task) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from av.video.frame import PictureType
 
 from daylit.media.video import bitstream
 from daylit.media.video.frames import FULL_RANGE, LIMITED_RANGE, is_full_range
-from daylit.media.video.source import Source
+from daylit.media.video.source import VideoSource
 
 os.environ.setdefault("SVT_LOG", "1")  # errors only
 
@@ -61,13 +61,13 @@ class Encoding(NamedTuple):
     threads: int
 
 
-class Encoder:
+class VideoEncoder:
     """Encodes a clip's frames with `context`, which it sets up from the `first` of them.
 
     The codec sees the frames at a steady rate, as the MPEG codecs must. Their packets get the true times back.
     """
 
-    def __init__(self, context: Any, source: Source, first: Any, encoding: Encoding, strip: bool) -> None:
+    def __init__(self, context: Any, source: VideoSource, first: Any, encoding: Encoding, strip: bool) -> None:
         self.context, self.source, self.codec = context, source, context.codec.canonical_name
         self._describe(first)
         context.thread_type = "AUTO"

@@ -19,7 +19,7 @@ from daylit.media.video.contents import contents_of, is_structure, kind_of, left
 from daylit.media.video.file_bytes import bytes_of
 from daylit.media.video.movie_tracks import top_boxes
 from daylit.media.video.sink import Sink, Target
-from daylit.media.video.source import Source, open_container, open_source
+from daylit.media.video.source import VideoSource, open_container, open_source
 
 #: FFmpeg's name for the container of each extension.
 CONTAINERS = {
@@ -64,7 +64,7 @@ class Rewrite:
     """A clip being written to `path`. It takes the source's other packets and the corrected frames, in order."""
 
     def __init__(
-        self, source: Source, data: Data, path: Path, request: Request, is_spliced: bool, stack: ExitStack
+        self, source: VideoSource, data: Data, path: Path, request: Request, is_spliced: bool, stack: ExitStack
     ) -> None:
         self.source, self.data, self.path, self.request, self.is_spliced = source, data, path, request, is_spliced
         self.file: BinaryIO = stack.enter_context(path.open("wb+"))

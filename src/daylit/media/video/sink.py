@@ -11,9 +11,9 @@ import av
 from daylit.errors import OptionError
 from daylit.media.photo import UnchangeableError
 from daylit.media.video import bitstream
-from daylit.media.video.coding import DESCRIPTION, ENCODERS, Encoder, Encoding
+from daylit.media.video.coding import DESCRIPTION, ENCODERS, Encoding, VideoEncoder
 from daylit.media.video.contents import kind_of
-from daylit.media.video.source import UNORDERED, Source, later_than
+from daylit.media.video.source import UNORDERED, VideoSource, later_than
 
 #: The codecs to use, best first, where the source's own cannot be.
 FALLBACKS = {"asf": ("wmv2", "h264"), "webm": ("vp9",), "vob": ("mpeg2video",)}
@@ -59,10 +59,10 @@ class Target(NamedTuple):
 class Sink:
     """A container being written to `file`. With no `encoding`, the pictures are copied too."""
 
-    def __init__(self, file: BinaryIO, target: Target, source: Source, encoding: Encoding | None) -> None:
+    def __init__(self, file: BinaryIO, target: Target, source: VideoSource, encoding: Encoding | None) -> None:
         self.file, self.target, self.source, self.encoding = file, target, source, encoding
         self.container: Any = None
-        self.encoder: Encoder | None = None
+        self.encoder: VideoEncoder | None = None
         #: When each encoded picture is decoded and shown, in the source's time base.
         self.times: list[tuple[int, int]] = []
         self._made: dict[int, Any] = {}
@@ -110,7 +110,7 @@ class Sink:
             if self.container is not None:
                 self.container.close()
 
-    def _choose_encoder(self, first: Any) -> Encoder:
+    def _choose_encoder(self, first: Any) -> VideoEncoder:
         """Start the container with the first codec that takes these frames, and that it takes."""
         assert self.encoding
         muxer, asked = self.target.muxer, self.encoding.codec
@@ -195,7 +195,7 @@ class Sink:
         else:
             made = self.container.add_stream(ENCODERS[codec], source.frame_rate)
             context = made.codec_context
-        self.encoder = Encoder(context, source, first, self.encoding, self.target.strip)
+        self.encoder = VideoEncoder(context, source, first, self.encoding, self.target.strip)
         if muxer in UNORDERED and not (source.demuxer == muxer and source.stream.codec_context.has_b_frames):
             context.max_b_frames = 0  # players would show each frame late
         if muxer == "mpegts":

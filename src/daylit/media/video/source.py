@@ -35,7 +35,7 @@ def open_container(path: Path, unedited: bool = False) -> Any:
         return av.open(f"file:{path}", container_options=options)
 
 
-class Source:
+class VideoSource:
     """A clip being read. `stream` is its moving picture, and `contents` what its headers say."""
 
     def __init__(self, path: Path, container: Any, threads: int) -> None:
@@ -112,16 +112,16 @@ class Source:
 class Timestamps:
     """Gives frames rising times, where a container has only the order of decoding or leaves times out.
 
-    Each frame is `seen` as it is decoded, and some frames later takes the `next` time.
+    Each frame is given to `note` as it is decoded, and some frames later takes the `next` time.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: VideoSource) -> None:
         self.source = source
         self._waiting: list[int] = []
         self._following = 0
         self._last: int | None = None
 
-    def seen(self, frame: Any) -> None:
+    def note(self, frame: Any) -> None:
         """Note a frame's time."""
         time = self._following if frame.pts is None else frame.pts
         self._following = time + (frame.duration or self.source.frame_duration)
@@ -150,7 +150,7 @@ def _reading() -> Iterator[None]:
 
 
 @contextmanager
-def open_source(path: Path, threads: int, unedited: bool = False) -> Iterator[Source]:
+def open_source(path: Path, threads: int, unedited: bool = False) -> Iterator[VideoSource]:
     """Open a clip, as `open_container` does."""
     with open_container(path, unedited) as container:
-        yield Source(path, container, threads)
+        yield VideoSource(path, container, threads)

@@ -10,7 +10,7 @@ from daylit.media.metadata import xmp
 from daylit.media.photo import Metadata, Photo, check_size
 from daylit.media.video.frames import frame_orientation, space_of
 from daylit.media.video.rewrite import is_marked
-from daylit.media.video.source import Source, open_source
+from daylit.media.video.source import VideoSource, open_source
 
 #: Where frames are looked at, as shares of a clip's length. Its ends are often fades.
 PLACES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -34,7 +34,7 @@ def typical_frame(path: Path, max_megapixels: float) -> Photo:
     return Photo(b"", pixels.copy(), space_of(frame), frame_orientation(frame), metadata)
 
 
-def _frame_near(source: Source, place: float) -> Any:
+def _frame_near(source: VideoSource, place: float) -> Any:
     container, frame = source.container, None
     time = (container.start_time or 0) + place * (container.duration or 0)
     try:

@@ -99,7 +99,9 @@ def _drawing(rng: Rng, canvas: Image.Image, ink: Colour, photos: Sequence[Pixels
     """Draw flat shapes and lines, on a plain ground or a gradient."""
     if rng.random() < 0.6:
         ends = [_any_colour(rng)] * 2 if rng.random() < 0.6 else [_any_colour(rng), _any_colour(rng)]
-        canvas.paste(Image.fromarray(np.linspace(*ends, SIDE).astype(np.uint8)[:, None]).resize((SIDE, SIDE)))
+        canvas.paste(
+            Image.fromarray(np.linspace(ends[0], ends[1], SIDE).astype(np.uint8)[:, None]).resize((SIDE, SIDE))
+        )
     pen = ImageDraw.Draw(canvas)
     for _ in range(rng.integers(2, 25)):
         style = _any_colour(rng) if rng.random() < 0.8 else None, ink, int(rng.integers(6))

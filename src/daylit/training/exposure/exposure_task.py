@@ -31,7 +31,7 @@ PLAIN_CAST = 0.5
 VALIDATED = 128
 
 
-class Batch(NamedTuple):
+class ExampleBatch(NamedTuple):
     """The fields of N `Example`s. `answers` is N×7×2: a probability and a weight for each of the `Odds`."""
 
     picture: Tensor
@@ -45,7 +45,7 @@ class Batch(NamedTuple):
     answers: Tensor
 
     @classmethod
-    def of(cls, examples: list[Example]) -> "Batch":
+    def of(cls, examples: list[Example]) -> "ExampleBatch":
         """Stack examples."""
         columns = [[getattr(example, name) for example in examples] for name in cls._fields[:-1]]
         columns.append([[example.answers.get(name, UNKNOWN) for name in Odds._fields] for example in examples])
@@ -74,10 +74,10 @@ class ExposureTask(TrainingTask):
         kinds = self.examples.kinds(rng, size)
         # The first are shown again once corrected, and the last reframed.
         kinds.sort(key=lambda kind: rng.random() - 0.7 * (kind in ("flawed", "bracket")) + 0.1 * (kind == "fine"))
-        return Batch.of([self.examples.draw(rng, kind) for kind in kinds])
+        return ExampleBatch.of([self.examples.draw(rng, kind) for kind in kinds])
 
     def loss(self, network: nn.Module, *batch: Tensor) -> Tensor:
-        net, known = cast(LightNet, network), Batch(*batch)
+        net, known = cast(LightNet, network), ExampleBatch(*batch)
         reading = net.read(known.picture)
         probabilities, weights = known.answers.unbind(2)
         with full_precision(known.picture):
@@ -110,7 +110,7 @@ class ExposureTask(TrainingTask):
         return (odds + 14 * colour + 8 * tone).mean() + smooth + steadiness
 
     @staticmethod
-    def _steadiness(net: LightNet, known: Batch, reading: Reading, light: Tensor, grid: Tensor) -> Tensor:
+    def _steadiness(net: LightNet, known: ExampleBatch, reading: Reading, light: Tensor, grid: Tensor) -> Tensor:
         """A corrected photo needs nothing more, and a photo that is cropped a little needs what it did before.
 
         The first also stops the network from learning the few flawed photos by heart.
@@ -138,7 +138,7 @@ class ExposureTask(TrainingTask):
         net, scores = cast(LightNet, network), self._gate_scores(cast(LightNet, network))
         for kind in self.held_out.mix.keys() & {*SPOILT, "cast", "lol", "bracket"}:
             rng = np.random.default_rng(0)
-            known = Batch.of([self.held_out.draw(rng, kind) for _ in range(VALIDATED)])
+            known = ExampleBatch.of([self.held_out.draw(rng, kind) for _ in range(VALIDATED)])
             reading = net.read(known.picture)
             balanced = without_cast(reading.small, from_log_chroma(reading.cast * known.answers[:, 1, :1]))
             if kind == "cast":

@@ -8,12 +8,12 @@ from pathlib import Path
 import psutil
 
 from daylit.errors import as_file_error
-from daylit.jobs.batch import attempt
 from daylit.jobs.file import corrector_for
 from daylit.jobs.judging.assessing import assessed, unchangeable
 from daylit.jobs.judging.judgement import Judgement
 from daylit.jobs.judging.opening import estimated, open_file
 from daylit.jobs.outcome import Job, Outcome, Task
+from daylit.jobs.running.batch import attempt
 from daylit.media.photo import UnchangeableError
 from daylit.runtime.atomic import digest_of
 from daylit.web.review import thumbnails

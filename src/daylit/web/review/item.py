@@ -26,7 +26,7 @@ _ADJUSTMENTS = set(Adjustments.names())
 
 
 @dataclass(eq=False)
-class Item:
+class ReviewItem:
     """It is a `Subject` of the editor."""
 
     id: str

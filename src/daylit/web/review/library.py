@@ -15,27 +15,27 @@ from typing import Any
 
 from daylit.errors import DaylitError, FileError, as_file_error
 from daylit.estimation.corrector import ArrayCorrector
-from daylit.jobs.batch import CRASHED
-from daylit.jobs.decisions import Decisions, Made
 from daylit.jobs.history.lineage import Source
 from daylit.jobs.history.origin import joined, real_name
 from daylit.jobs.history.record import Judged
 from daylit.jobs.history.records import Records
 from daylit.jobs.judging.decision import Choice, Decision
+from daylit.jobs.judging.decision_store import Decisions, Made
 from daylit.jobs.judging.judgement import Judgement, unusual
 from daylit.jobs.judging.last_run import last_run
 from daylit.jobs.judging.packing import packed
-from daylit.jobs.memory import usable_memory, workers_in
 from daylit.jobs.outcome import Task
-from daylit.jobs.plan import Plan
-from daylit.jobs.workers import Crash, Workers, in_workers
+from daylit.jobs.planning.plan import Plan
+from daylit.jobs.running.batch import CRASHED
+from daylit.jobs.running.memory import usable_memory, workers_in
+from daylit.jobs.running.workers import Crash, Workers, in_workers
 from daylit.media.sniff import extension, is_live_photo_movie
 from daylit.runtime.access import OPEN, Access
 from daylit.runtime.atomic import digest_of
 from daylit.settings import PHOTO_FORMATS, FileSettings
 from daylit.web.editor import Editor
 from daylit.web.review import background, thumbnails
-from daylit.web.review.item import Item
+from daylit.web.review.item import ReviewItem
 from daylit.web.review.outputs import write_output
 
 
@@ -52,7 +52,7 @@ class Library:
             job, self._exclude = last_run(records, self.output)
         self.corrector = ArrayCorrector(job.model, threads, denoiser=job.denoiser)
         self.job, self.decisions = replace(job, threads=self.corrector.threads), Decisions(self.output)
-        self.items: dict[str, Item] = {}
+        self.items: dict[str, ReviewItem] = {}
         self._lock, self._run, self._version = threading.RLock(), secrets.token_hex(4), 0
         self._is_listed, self._trouble = threading.Event(), ""
         #: The judgements of files whose times have changed, as in a copy, by path and by the SHA-256 that was judged.
@@ -83,13 +83,13 @@ class Library:
         """It outlasts a restart, and means nothing to the review of another folder."""
         return hashlib.sha256(os.fsencode(f"{self.decisions.root}\0{name}")).hexdigest()[:16]
 
-    def item(self, id: str) -> Item | None:
+    def item(self, id: str) -> ReviewItem | None:
         """Return a photo, once the listing has reached it."""
         if id not in self.items:
             self._is_listed.wait()
         return self.items.get(id)
 
-    def _update(self, item: Item, **changes: Any) -> None:
+    def _update(self, item: ReviewItem, **changes: Any) -> None:
         with self._lock:
             self._version += 1
             vars(item).update(changes, version=self._version)
@@ -134,7 +134,7 @@ class Library:
             if not (is_clip or task.role in ("picture", "unreadable")):
                 continue
             name, source = below + task.source.name, Source(task.source, joined(real, task.source.name))
-            item = Item(self._id(name), name, source, task, family, usual)
+            item = ReviewItem(self._id(name), name, source, task, family, usual)
             then = judged.get(task.source.name)
             if task.refusal:
                 item.judgement = Judgement("failed", note=task.refusal)
@@ -145,18 +145,18 @@ class Library:
                 self._if_unchanged[task.source, then.source_digest] = then.judgement
             self._update(item, decision=self._decision_on(item))
 
-    def _decision_on(self, item: Item) -> Decision | None:
+    def _decision_on(self, item: ReviewItem) -> Decision | None:
         found = self.decisions.find(item.name, item.source)
         return found.decision if found else None
 
     def _judge(self, records: Records) -> None:
         """Judge what no run has. Then make the thumbnails that would be slow to make when they are asked for."""
 
-        def is_slow(item: Item) -> bool:
+        def is_slow(item: ReviewItem) -> bool:
             is_shown = item.judgement and item.judgement.state != "failed" and not item.judgement.is_fixed
             return bool(is_shown and PHOTO_FORMATS.get(extension(item.name)) != "jpg" and not place(item).exists())
 
-        def place(item: Item) -> Path:
+        def place(item: ReviewItem) -> Path:
             return thumbnails.place_of(item.source, self.job.options.white_balance)
 
         items = {item.source.path: item for item in self.items.values()}
@@ -174,7 +174,7 @@ class Library:
                     _access([item]).restrict(record.path)
                     record.put_judgement(folder, task.source.name, Judged(judgement, digest, item.source.numbers))
 
-    def decide(self, step: str, choice: Choice, shown: dict[Item, FileSettings], editor: Editor) -> None:
+    def decide(self, step: str, choice: Choice, shown: dict[ReviewItem, FileSettings], editor: Editor) -> None:
         """Store a decision on each photo as it is shown with its options. When this returns, they are on disk."""
         made = {}
         for item, options in shown.items():
@@ -229,7 +229,7 @@ class Library:
                 waker.wait()
 
 
-def _access(items: Iterable[Item]) -> Access:
+def _access(items: Iterable[ReviewItem]) -> Access:
     """Return what all these photos and their folders allow."""
     access = OPEN
     for item in items:

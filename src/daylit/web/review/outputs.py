@@ -8,20 +8,20 @@ from typing import Any
 
 from daylit.errors import DaylitError, FileError
 from daylit.estimation.corrector import ArrayCorrector
-from daylit.jobs.batch import Batch
 from daylit.jobs.history.origin import real_name
 from daylit.jobs.history.records import Records
 from daylit.jobs.judging.decision import Decision
 from daylit.jobs.judging.opening import open_file
 from daylit.jobs.outcome import Job, Outcome, Task
-from daylit.jobs.plan import Plan
-from daylit.jobs.workers import Workers
+from daylit.jobs.planning.plan import Plan
+from daylit.jobs.running.batch import Batch
+from daylit.jobs.running.workers import Workers
 from daylit.media.metadata import exif, ifd
 from daylit.settings import FileSettings
-from daylit.web.review.item import Item
+from daylit.web.review.item import ReviewItem
 
 
-def write_output(item: Item, plan: Plan, job: Job, records: Records, worker: Workers) -> str:
+def write_output(item: ReviewItem, plan: Plan, job: Job, records: Records, worker: Workers) -> str:
     """Write an item and its sidecars as `daylit fix` would, in a `worker` for `background.write`. Return any fault."""
     outcomes: list[Outcome] = []
 
@@ -39,7 +39,7 @@ def write_output(item: Item, plan: Plan, job: Job, records: Records, worker: Wor
     return next((outcome.note for outcome in outcomes if outcome.status in ("failed", "skipped")), "")
 
 
-def _was_stripped(item: Item, records: Records) -> bool:
+def _was_stripped(item: ReviewItem, records: Records) -> bool:
     """Tell whether an item's present output was stripped, though the last run of the whole folder may not have."""
     task = item.task
     folder = real_name(task.destination.parent)

@@ -25,10 +25,10 @@ from daylit.web import server
 from daylit.web.editor_routes import editor_routes
 from daylit.web.forms import about, options_from
 from daylit.web.limits import Limits, RefusalError
-from daylit.web.pictures import displayed
 from daylit.web.review import thumbnails
-from daylit.web.review.item import Item
+from daylit.web.review.item import ReviewItem
 from daylit.web.review.library import Library
+from daylit.web.screen_pictures import displayed
 from daylit.web.service import Service
 
 HOST = "127.0.0.1"
@@ -43,7 +43,7 @@ class Step(BaseModel):
     photos: dict[str, dict[str, str]]
 
 
-def pair(item: Item, service: Service) -> bytes:
+def pair(item: ReviewItem, service: Service) -> bytes:
     """Return a JPEG of a photo before and after, side by side."""
     options, corrector = FileSettings(**item.options, max_megapixels=service.limits.megapixels), service.corrector
     known = item.known_correction(item.options)
@@ -63,7 +63,7 @@ def pair(item: Item, service: Service) -> bytes:
 def review_routes(service: Service, library: Library) -> APIRouter:
     """Return the page's routes, the editor's among them."""
 
-    def find(key: str) -> Item:
+    def find(key: str) -> ReviewItem:
         if not (item := library.item(key)):
             raise RefusalError(404, "that photo is not in the folder under review; reload the page")
         return item
@@ -76,7 +76,7 @@ def review_routes(service: Service, library: Library) -> APIRouter:
         return Response(json.dumps(library.news(seen)), media_type="application/json")
 
     @router.get("/photos/{key}/pair")
-    async def before_and_after(item: Annotated[Item, Depends(find)]) -> Response:
+    async def before_and_after(item: Annotated[ReviewItem, Depends(find)]) -> Response:
         with about(item.name):
             return Response(await service.run(pair, item, service), media_type="image/jpeg")
 

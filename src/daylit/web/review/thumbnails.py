@@ -22,7 +22,7 @@ from daylit.media.previews import for_screen
 from daylit.pixels.types import Pixels, from_unit, to_unit
 from daylit.runtime.access import Access, make_folders
 from daylit.runtime.atomic import write_bytes
-from daylit.web.pictures import reduced
+from daylit.web.screen_pictures import reduced
 
 #: The longer side, in pixels.
 SIDE = 320

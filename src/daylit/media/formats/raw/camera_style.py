@@ -133,10 +133,10 @@ def _shifted(scene: Floats, wanted: Floats, tones: Floats) -> Floats:
 
 def _saturation(result: Floats, target: Floats, saturation: float) -> float:
     """Return the saturation that gives `result`, which was made with `saturation`, as much colour as `target`."""
-    ours, theirs = _chroma(result), _chroma(target)
-    if (spread := np.vdot(ours, ours)) < LEAST_COLOUR**2 * len(ours):
+    result_chroma, target_chroma = _chroma(result), _chroma(target)
+    if (spread := np.vdot(result_chroma, result_chroma)) < LEAST_COLOUR**2 * len(result_chroma):
         return saturation
-    wanted = saturation * float(np.vdot(ours, theirs) / spread)
+    wanted = saturation * float(np.vdot(result_chroma, target_chroma) / spread)
     return min(wanted, SATURATIONS[1]) if wanted > SATURATIONS[0] else 1.0
 
 

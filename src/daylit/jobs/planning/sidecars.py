@@ -9,7 +9,7 @@ from pathlib import Path
 
 from daylit.errors import ContentError
 from daylit.jobs.outcome import Task
-from daylit.jobs.output_names import shortened
+from daylit.jobs.planning.output_names import shortened
 from daylit.media.sniff import extension
 
 #: Sidecars that are copied even without their photo. Google Takeout's JSON is known only by its photo.

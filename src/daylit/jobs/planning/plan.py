@@ -12,9 +12,9 @@ from pathlib import Path
 from daylit.errors import OptionError
 from daylit.jobs.history.origin import joined, real_name, status_of
 from daylit.jobs.outcome import Role, Task
-from daylit.jobs.output_names import SUFFIX, beside, converted_name, shortened, unique
-from daylit.jobs.sidecars import MOVIES, SIDECARS, belongs_to, follower_names, following, is_sidecar
-from daylit.jobs.tree import EXCLUDED, Folder, is_excluded, walk
+from daylit.jobs.planning.output_names import SUFFIX, beside, converted_name, shortened, unique
+from daylit.jobs.planning.sidecars import MOVIES, SIDECARS, belongs_to, follower_names, following, is_sidecar
+from daylit.jobs.planning.tree import EXCLUDED, Folder, is_excluded, walk
 from daylit.media.sniff import HEAD, RAW_EXTENSIONS, VIDEO_EXTENSIONS, extension, is_live_photo_movie, sniff
 from daylit.runtime.atomic import IS_INPUT
 from daylit.settings import PHOTO_FORMATS

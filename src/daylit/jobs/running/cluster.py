@@ -11,7 +11,7 @@ from typing import Any
 
 from daylit.errors import DaylitError, FileError, needs_extra
 from daylit.jobs.outcome import Outcome, Task
-from daylit.jobs.workers import Workers
+from daylit.jobs.running.workers import Workers
 
 #: Files in one Ray task: enough to hide its overhead, and few enough that a lost node costs little.
 FILES_PER_BLOCK = 8

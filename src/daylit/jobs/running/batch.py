@@ -15,17 +15,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from daylit.errors import FileError
-from daylit.jobs.decisions import Reviews
 from daylit.jobs.history.origin import stamp, status_of
 from daylit.jobs.history.output_folder import OutputFolder
 from daylit.jobs.history.record import RecordError
 from daylit.jobs.history.records import Records
 from daylit.jobs.judging.decision import Decision
+from daylit.jobs.judging.decision_store import Reviews
 from daylit.jobs.judging.last_run import note_run
-from daylit.jobs.memory import megapixels_in, usable_memory, workers_in
 from daylit.jobs.outcome import NEEDS_NO_CHANGE, NOT_HANDLED, Job, Outcome, Progress, Task
-from daylit.jobs.plan import Plan
-from daylit.jobs.workers import Crash, Workers
+from daylit.jobs.planning.plan import Plan
+from daylit.jobs.running.memory import megapixels_in, usable_memory, workers_in
+from daylit.jobs.running.workers import Crash, Workers
 from daylit.media.sniff import VIDEO_EXTENSIONS, extension
 from daylit.runtime.access import OPEN
 from daylit.runtime.atomic import sweep
@@ -83,7 +83,7 @@ class Batch:
     def run(self, ray: str | None = None, progress: Progress | None = None) -> None:
         """Do the work, on the Ray cluster at `ray` if given. `progress` follows a lone video."""
         if ray:
-            from daylit.jobs.cluster import on_cluster
+            from daylit.jobs.running.cluster import on_cluster
 
             self._run(partial(on_cluster, partial(attempt, replace(self.job, threads=1)), address=ray))
         elif len(self.plan.files) == 1 and not self.plan.trees:
@@ -178,7 +178,7 @@ class Batch:
             for task in folder.place(task for task in tasks if not task.leader):
                 self._consider(folder, replace(task, correction=self.correction), recipe, self.job.changed_only)
             if self.match and self._ready:
-                from daylit.jobs.matching import matched
+                from daylit.jobs.running.matching import matched
 
                 yield from matched(series, list(self._take_ready()), self.job, self._workers())
             yield from self._take_ready()

@@ -16,7 +16,7 @@ from daylit.estimation.series import match_series
 from daylit.jobs.file import corrector_for
 from daylit.jobs.fix_photo import open_photo
 from daylit.jobs.outcome import Job, Task
-from daylit.jobs.workers import in_workers
+from daylit.jobs.running.workers import in_workers
 from daylit.media.sniff import VIDEO_EXTENSIONS, extension
 from daylit.pixels.types import Floats
 from daylit.settings import FileSettings
