@@ -14,6 +14,8 @@ from daylit.settings import check_channel_order
 
 #: Floats may stray this far outside [0, 1], as rounding makes them do.
 FLOAT_TOLERANCE = 1e-3
+#: A thread takes about this many values or pixels at a time.
+PIECE = 2**18
 _PIL_MODES = ("L", "LA", "RGB", "RGBA", "I;16", "F")
 
 
@@ -25,7 +27,7 @@ def is_pil(image: Any) -> bool:
 def as_pixels(image: Any, threads: int = 1) -> tuple[Pixels, Callable[[Pixels], Any]]:
     """Return `image` as checked H×W×C samples, and the function that puts a result into its form."""
     if is_pil(image):
-        return _from_pil(image)
+        return _from_pil(image, threads)
     if not isinstance(image, np.ndarray):
         advice = "use fix_file for a file" if isinstance(image, str) or hasattr(image, "__fspath__") else "pass one"
         raise ArrayError(f"expected a NumPy array or a PIL image, not {type(image).__name__}; {advice}")
@@ -41,7 +43,7 @@ def as_pixels(image: Any, threads: int = 1) -> tuple[Pixels, Callable[[Pixels], 
         )
     pixels = np.atleast_3d(np.asarray(image, image.dtype.newbyteorder("=")))
     if pixels.dtype.kind == "f":
-        for_each(_check_range, np.array_split(pixels, min(len(pixels), 1 + pixels.size // 2**18)), threads)
+        for_each(_check_range, np.array_split(pixels, min(len(pixels), 1 + pixels.size // PIECE)), threads)
     return pixels, lambda result: result.reshape(image.shape).astype(image.dtype, copy=False)
 
 
@@ -54,17 +56,27 @@ def _check_range(values: Pixels) -> None:
         raise ArrayError(f"floats must be in [0, 1], but some reach {high if high > 1 else low:.4g}; {advice}")
 
 
-def _from_pil(image: Any) -> tuple[Pixels, Callable[[Pixels], Any]]:
+def _from_pil(image: Any, threads: int) -> tuple[Pixels, Callable[[Pixels], Any]]:
     from PIL import Image
 
     if image.mode in ("P", "PA", "1") or (image.mode in ("L", "RGB") and "transparency" in image.info):
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     if image.mode not in _PIL_MODES:
         raise ArrayError(f'PIL images of mode {image.mode} are not supported; use image.convert("RGB")')
-    pixels, as_array = as_pixels(np.asarray(image))
+    # Pillow converts on one thread, and through a second copy of everything. Strips stay in the cache, and are shared.
+    width, height = image.size
+    rows, first = 1 + PIECE // max(width, 1), np.asarray(image.crop((0, 0, width, min(height, 1))))
+    samples, tops = np.empty((height, *first.shape[1:]), first.dtype), range(0, height, rows)
+
+    def read(top: int) -> None:
+        samples[top : top + rows] = image.crop((0, top, width, min(top + rows, height)))
+
+    for_each(read, tops, threads)
+    pixels, as_array = as_pixels(samples, threads)
 
     def as_image(result: Pixels) -> Any:
-        made = Image.fromarray(as_array(result))
+        made, array = Image.new(image.mode, image.size, None), as_array(result)
+        for_each(lambda top: made.paste(Image.fromarray(array[top : top + rows]), (0, top)), tops, threads)
         made.info = dict(image.info)
         return made
 

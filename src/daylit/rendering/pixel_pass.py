@@ -8,7 +8,7 @@ from daylit.pixels.spaces import SRGB, ColourSpace
 from daylit.pixels.types import Floats, Pixels, full_scale
 from daylit.pixels.ycbcr import Planes
 from daylit.rendering import kernel
-from daylit.runtime.compiled import read_only
+from daylit.runtime.compiled import compiled, read_only, stage
 
 
 def _hinge_weights() -> Floats:
@@ -19,6 +19,8 @@ def _hinge_weights() -> Floats:
 
 
 HINGE_WEIGHTS = _hinge_weights()
+#: How many columns of a view are copied at a time.
+COLUMNS = 8
 
 
 def _hinges(grid: Floats) -> Floats:
@@ -86,6 +88,26 @@ def contiguous(rows: Pixels) -> Pixels:
     if rows.flags.c_contiguous or rows.strides[1:] == (rows.shape[2] * rows.itemsize, rows.itemsize):
         return np.ascontiguousarray(rows)
     out = np.empty(rows.shape, rows.dtype)
-    for channel in range(rows.shape[2]):  # NumPy copies a channel at a time several times faster than a pixel
-        out[..., channel] = rows[..., channel]
+    if rows.dtype.kind == "f" and rows.itemsize not in (4, 8):  # Numba has no such type
+        out[:] = rows
+    else:
+        _copy(read_only(rows), out.reshape(len(out), -1), (0,) * rows.shape[2])
     return out
+
+
+@compiled
+def _copy(rows: Pixels, out: Pixels, pixel: tuple[int, ...]) -> None:
+    """Copy a view. A turned one goes a few columns at a time, so that it is read along its own rows."""
+    turned = rows.shape[1] // COLUMNS * COLUMNS if abs(rows.strides[0]) < abs(rows.strides[1]) else 0
+    for left in range(0, turned, COLUMNS):
+        for y in range(len(rows)):
+            _copy_pixels(rows[y, left:], out[y, len(pixel) * left :], COLUMNS, pixel)
+    for y in range(len(rows)):
+        _copy_pixels(rows[y, turned:], out[y, len(pixel) * turned :], rows.shape[1] - turned, pixel)
+
+
+@stage
+def _copy_pixels(samples: Pixels, out: Pixels, count: int, pixel: tuple[int, ...]) -> None:
+    for x in range(count):
+        for c in range(len(pixel)):
+            out[len(pixel) * x + c] = samples[x, c]
