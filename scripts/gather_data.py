@@ -33,8 +33,12 @@ SOURCES = [
     ("pool/bsds", "BIDS/BSDS500", "a04b7c6c3a9f", "BSDS500/data/images"),
     ("lol/train/input", "Derliye/liuhao", "1e8805d4266b", "datasets/LOLdataset/our485/low"),
     ("lol/train/target", "Derliye/liuhao", "1e8805d4266b", "datasets/LOLdataset/our485/high"),
+    ("stills/train", "csjunxu/PolyU-Real-World-Noisy-Images-Dataset", "3af0f2646b26", "OriginalImages"),
+    ("textures", "imazen/codec-corpus", "55decfe826d3", "clic2025"),
     ("cameras", "AcademySoftwareFoundation/rawtoaces-data", "e9b8503cf8a0", "data/camera"),
 ]
+#: The scenes of real noise that are moved to stills/test, whichever camera shot them.
+TEST_SCENES = ("bag", "ball", "chair", "circu", "class", "door", "flowe", "fruit", "print", "stair")
 WANTED = (".jpg", ".jpeg", ".png", ".mat", ".json")
 
 
@@ -49,8 +53,11 @@ def files_in(clone: Path, commit: str, folder: str) -> Iterator[tuple[PurePosixP
             if name.lower().endswith(WANTED):
                 reader.stdin.write(f"{details.split()[2]}\n".encode())
                 reader.stdin.flush()
-                size = int(reader.stdout.readline().split()[2])
-                yield PurePosixPath(name), reader.stdout.read(size + 1)[:-1]
+                size = reader.stdout.readline().split()[-1]
+                if size == b"missing":
+                    print(f"{name} is not in this clone", file=sys.stderr)
+                else:
+                    yield PurePosixPath(name), reader.stdout.read(int(size) + 1)[:-1]
 
 
 def main(clones: Path, data: Path) -> None:
@@ -64,6 +71,10 @@ def main(clones: Path, data: Path) -> None:
             else:
                 (data / place / path.name).write_bytes(contents)
         print(place, len(list((data / place).iterdir())))
+    (data / "stills" / "test").mkdir(exist_ok=True)
+    for still in list((data / "stills" / "train").iterdir()):
+        if still.stem.split("_")[-2] in TEST_SCENES:
+            still.replace(data / "stills" / "test" / still.name)
 
 
 if __name__ == "__main__":

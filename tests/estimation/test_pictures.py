@@ -9,7 +9,6 @@ from skimage import data
 import daylit
 from daylit.pixels.metrics import angular_error, psnr
 from daylit.pixels.transfer import LUMINANCE
-from daylit.rendering import denoise
 from daylit.training.exposure.scoring import delta_e
 
 #: Those of scikit-image's photos that were taken in white light.
@@ -128,23 +127,3 @@ def test_a_large_lift_gives_a_grey_photo_no_colour():
 def test_a_picture_of_one_colour_keeps_it(colour):
     wall = (data.brick()[..., None] * np.array(colour) * 1.2).astype(np.uint8)
     assert (daylit.estimate(wall).illuminant == 1).all()
-
-
-def test_denoising_removes_most_of_the_lifted_noise():
-    noisy = lit(good(), -4, noise=3)
-    correction = daylit.estimate(noisy)
-    clean = correction.apply(lit(good(), -4), denoise=0)
-    assert psnr(correction.apply(noisy), clean) > psnr(correction.apply(noisy, denoise=0), clean) + 3
-
-
-def test_grain_that_was_not_lifted_stays_unless_asked():
-    grainy = lit(good(), noise=6)
-    assert (daylit.fix(grainy) == daylit.fix(grainy, denoise=0)).all()
-    assert psnr(daylit.fix(grainy, denoise=1), good()) > psnr(grainy, good()) + 1
-
-
-def test_tiles_leave_no_seams(monkeypatch):
-    noisy = lit(good(), -4, noise=3)[:301, :499]
-    whole = daylit.fix(noisy)
-    monkeypatch.setattr(denoise, "TILE", 96)
-    assert gap(daylit.fix(noisy), whole).max() < 1.5

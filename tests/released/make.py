@@ -6,6 +6,7 @@ The models' weights repeat, so that their files compress to almost nothing.
 import lzma
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,13 +29,15 @@ def patterned(network, is_wanted=lambda name: True):
 
 
 def main(scratch):
+    from daylit.models.network import load
     from daylit.training.look_task import LookTask
     from daylit.training.pairs import Pair
 
     import daylit
     from daylit import nn
-    from daylit.training import loop
+    from daylit.training import denoise_task, loop
     from daylit.training.export import export
+    from daylit.training.run import Run
 
     assert daylit.__version__ == "0.1.0"
     photo = (astronaut()[::8, ::8] * np.array([0.5, 0.4, 0.27])).astype(np.uint8)
@@ -65,6 +68,21 @@ def main(scratch):
     with suppress(StopIteration):  # as if killed after the first step
         loop.fit(task, loop.Schedule(2, 2, 1e-3), scratch / "checkpoint.safetensors")
     keep("checkpoint.safetensors")
+
+    denoiser = patterned(nn.Denoiser())
+    export(denoiser, "denoise", 32, {}, scratch / "denoise.onnx")
+    lift = replace(correction, noise=0.01, denoiser=load("denoise", scratch / "denoise.onnx"))
+    keep("denoise.onnx", lift.apply(photo[:61, :59], denoise="auto"))
+    (scratch / "photos").mkdir()
+    for name in "ab":
+        Image.fromarray(photo).save(scratch / "photos" / f"{name}.png")
+    denoise_task.Denoiser, batches = lambda: denoiser, iter([denoise_task.DenoiseTask.batch])
+    denoise_task.DenoiseTask.batch = lambda *arguments: next(batches)(*arguments)
+    denoise_task.DenoiseTask.validate = lambda *arguments: {}
+    denoiser.change.weight.data.zero_()  # so that no gradient reaches the rest, and the file still repeats
+    with suppress(StopIteration):
+        denoise_task.train_denoiser(Run(scratch / "halted.onnx", steps=2), scratch / "photos")
+    keep("halted-checkpoint.safetensors")
 
 
 if __name__ == "__main__":

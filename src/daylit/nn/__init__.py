@@ -12,11 +12,12 @@ with needs_extra("train", "daylit.nn"):
     from daylit.nn.networks.illuminant import CameraNet, IlluminantNet
     from daylit.nn.networks.look import LookNet
     from daylit.nn.networks.paper import PaperNet
+    from daylit.nn.networks.steered import SteeredDenoiser
     from daylit.nn.shipped import Enhancer, pretrained
     from daylit.nn.slicing import Slice, apply_grid, guide, illumination, slice_grid, thumbnail
 
 __all__ = [
     "CameraNet", "Denoiser", "Enhancer", "IlluminantNet", "IlluminationLoss", "LightNet", "LookNet",
-    "PaperNet", "Slice", "apply_grid", "colour_loss", "guide", "illumination", "pretrained", "reconstruction_loss",
-    "slice_grid", "smoothness_loss", "thumbnail",
+    "PaperNet", "Slice", "SteeredDenoiser", "apply_grid", "colour_loss", "guide", "illumination", "pretrained",
+    "reconstruction_loss", "slice_grid", "smoothness_loss", "thumbnail",
 ]  # fmt: skip

@@ -11,11 +11,14 @@ from daylit.nn.networks.denoiser import Denoiser
 from daylit.nn.networks.exposure import LightNet
 from daylit.nn.networks.illuminant import CameraNet, IlluminantNet
 from daylit.nn.networks.look import LookNet
+from daylit.nn.networks.steered import SteeredDenoiser
 from daylit.nn.slicing import apply_grid, thumbnail
 from daylit.runtime.model_file import Network, load
 from daylit.settings import PathLike, PixelSettings
 
-ARCHITECTURES = {kind.__name__: kind for kind in (LightNet, LookNet, IlluminantNet, CameraNet, Denoiser)}
+ARCHITECTURES = {
+    kind.__name__: kind for kind in (LightNet, LookNet, IlluminantNet, CameraNet, Denoiser, SteeredDenoiser)
+}
 
 
 class FixedGraph(nn.Module):

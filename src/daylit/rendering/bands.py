@@ -6,7 +6,7 @@ import numpy as np
 
 from daylit.pixels.sampling import Rows, sample_positions, shrink, take_rows
 from daylit.pixels.types import Pixels
-from daylit.rendering.denoise import HALO, Denoising
+from daylit.rendering.denoise import Denoising
 from daylit.rendering.pixel_pass import PixelPass, contiguous
 from daylit.runtime.threads import for_each
 
@@ -26,7 +26,7 @@ class Rendering:
     def bands(self) -> list[slice]:
         """Cut the rows into units of work. Denoised bands are taller, since each also pays for its halo."""
         height = self.source.shape[0]
-        rows = BAND * (min(max(round(height / (2 * BAND)), 1), 3) if self.denoising else 1)
+        rows = min(BAND * max(round(height / (2 * BAND)), 1), self.denoising.design.ROWS) if self.denoising else BAND
         return [slice(top, min(top + rows, height)) for top in range(0, height, rows)]
 
     def band(self, rows: slice, out: Pixels | None = None) -> Pixels:
@@ -39,10 +39,11 @@ class Rendering:
         elif self.denoising is None:
             self.pixel_pass.apply_to_rows(self.source[rows], out, rows.start, height)
         else:
-            top = max(rows.start - HALO, 0)
+            halo = self.denoising.design.HALO
+            top = max(rows.start - halo, 0)
             kind = np.float32 if out.dtype.kind == "f" else out.dtype
-            source = contiguous(self.source[top : min(rows.stop + HALO, height)]).astype(kind, copy=False)
-            lifted, cleaned = np.empty_like(source), out.astype(kind, copy=False)
+            source = contiguous(self.source[top : min(rows.stop + halo, height)]).astype(kind, copy=False)
+            lifted, cleaned = np.empty_like(source), out if out.dtype == kind else np.empty(out.shape, kind)
             self.pixel_pass.apply_to_rows(source, lifted, top, height)
             self.denoising.clean(source, lifted, rows.start - top, cleaned)
             if cleaned is not out:

@@ -20,7 +20,7 @@ from daylit.runtime.own_file import OwnFile
 INPUTS = {
     "exposure": (4, "sRGB thumbnail in [0, 1]: mean red, green and blue, and the highest sample"),
     "illuminant": (3, "linear camera RGB with a maximum of 1, masked and clipped pixels zero"),
-    "denoise": (16, "a lifted tile, packed at half size with its noise and gain"),
+    "denoise": (16, "a reduced summary of a lifted tile, with its noise and gain"),
 }
 
 

@@ -69,6 +69,11 @@ class TrainingTask(ABC):
             {"params": [p for name, p in learning if "encoder." in name], "lr": learning_rate / 8},
         ]
 
+    def optimisers(self, schedule: Schedule) -> list[torch.optim.Optimizer]:
+        """Return what updates the network. Each parameter belongs to one of them."""
+        groups = self.parameter_groups(schedule.learning_rate)
+        return [torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)]
+
 
 class _Objective(nn.Module):
     """A task's loss as a module, since DistributedDataParallel shares only gradients that pass through one."""
@@ -103,13 +108,13 @@ def fit(task: TrainingTask, schedule: Schedule, checkpoint: Path | None = None, 
     network = task.network.to(place, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     average = copy.deepcopy(network)
     both = nn.ModuleDict({"network": network, "average": average})
-    groups = task.parameter_groups(schedule.learning_rate)
-    rates = [group["lr"] for group in groups]
-    optimiser = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
+    optimisers = task.optimisers(schedule)
+    rates = [group["lr"] for optimiser in optimisers for group in optimiser.param_groups]
     recipe = json.loads(json.dumps({**task.recipe, **asdict(schedule)}))
     record: dict[str, Any] = {"recipe": recipe, "seconds": 0.0, "losses": [], "validation": []}
     if checkpoint and checkpoint.exists():
-        record = load_checkpoint(checkpoint, both, optimiser, recipe)
+        record = load_checkpoint(checkpoint, both, optimisers, recipe)
+    groups = [group for optimiser in optimisers for group in optimiser.param_groups]
     objective: nn.Module = _Objective(task)
     if processes > 1:
         objective = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
@@ -122,7 +127,7 @@ def fit(task: TrainingTask, schedule: Schedule, checkpoint: Path | None = None, 
         bar = progress.add_task("Training", total=schedule.steps, completed=first)
         for step in range(first, schedule.steps):
             started = time.monotonic()
-            for group, rate in zip(optimiser.param_groups, rates, strict=True):
+            for group, rate in zip(groups, rates, strict=True):
                 group["lr"] = rate * _rate_factor(step, schedule)
             rng = np.random.default_rng([schedule.seed, step, rank])
             torch.manual_seed(int(rng.integers(2**62)))
@@ -131,11 +136,12 @@ def fit(task: TrainingTask, schedule: Schedule, checkpoint: Path | None = None, 
                 loss = objective(*batch)
             if not loss.isfinite():
                 raise DaylitError(f"training diverged at step {step}; lower the learning rate")
-            optimiser.zero_grad()
+            network.zero_grad()
             loss.backward()
             if schedule.annealed:
                 nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            optimiser.step()
+            for optimiser in optimisers:
+                optimiser.step()
             _follow(average, network, max(0.002, 10 / (step + 10)) if schedule.annealed else 1.0)
             record["losses"].append(round(loss.item(), 6))
             record["seconds"] += time.monotonic() - started
@@ -150,7 +156,7 @@ def fit(task: TrainingTask, schedule: Schedule, checkpoint: Path | None = None, 
                 if scores:
                     console.print(f"step {step + 1}  {record['seconds']:.0f} s  {shown}", highlight=False)
             if checkpoint and is_leader() and (last or time.monotonic() - saved > CHECKPOINT_SECONDS):
-                save_checkpoint(checkpoint, both, optimiser, record)
+                save_checkpoint(checkpoint, both, optimisers, record)
                 saved = time.monotonic()
 
     if processes > 1:

@@ -43,6 +43,11 @@ class Run:
         """The model file to write."""
         return OwnFile(self.output, Kind.MODEL, self.inputs, self.overwrite)
 
+    @property
+    def checkpoint(self) -> Path:
+        """The file from which a run that was cut off resumes."""
+        return self.beside("checkpoint.safetensors")
+
     def beside(self, ending: str) -> Path:
         """Return the path of one of the run's other files."""
         return self.output.with_name(f"{self.output.stem}-{ending}")
@@ -55,9 +60,8 @@ class Run:
 
     def train(self, task: TrainingTask, schedule: Schedule, kind: str, size: int, **notes: Any) -> None:
         """Fit, resuming if an earlier run was cut off, and write the model and the plot of its loss."""
-        checkpoint = self.beside("checkpoint.safetensors")
         record = fit(
-            task, replace(schedule, steps=self.steps or schedule.steps, seed=self.seed), checkpoint, self.device
+            task, replace(schedule, steps=self.steps or schedule.steps, seed=self.seed), self.checkpoint, self.device
         )
         if is_leader():
             scores = {name: round(value, 4) for name, value in record["validation"][-1].items()}
@@ -70,7 +74,7 @@ class Run:
             }
             export(task.network, kind, size, training, self.model)
             plot_losses(record, self.beside("loss.png"), self.inputs, self.overwrite)
-            checkpoint.unlink()
+            self.checkpoint.unlink()
             print(
                 f"Wrote {self.output}. Held out: "
                 + ", ".join(f"{name} {value:g}" for name, value in scores.items() if name != "step")

@@ -15,14 +15,14 @@ from torch import Tensor
 
 from daylit.correction import Correction
 from daylit.nn import balance
-from daylit.nn.networks.denoiser import denoise
+from daylit.nn.networks import denoiser, steered
 from daylit.nn.shipped import pretrained
 from daylit.nn.slicing import apply_grid
 from daylit.pixels.adaptation import Balance
 from daylit.pixels.orientation import as_stored
 from daylit.pixels.spaces import SRGB, ColourSpace
 from daylit.pixels.types import Pixels, from_unit, to_unit
-from daylit.rendering.denoise import HALO, MULTIPLE
+from daylit.rendering.denoise import Denoising
 
 #: The denoiser takes this many rows at a time, which bounds the device's memory.
 DENOISED_ROWS = 1024
@@ -124,15 +124,20 @@ class Device:
         lifted = _pass_for(self.place.type)(source, grid, white_balance, None if space is SRGB else other)
         lifted = lifted if count == 3 else lifted[:, 1:2].expand(-1, 3, -1, -1)
         if denoising := correction.denoising(space):
-            network, bands = _denoiser(denoising.network.path, denoising.network.digest, self.place), []
-            for top in range(0, lifted.shape[2], DENOISED_ROWS):
-                rows = slice(max(top - HALO, 0), top + DENOISED_ROWS + HALO)
-                padding = (0, -lifted.shape[3] % MULTIPLE, 0, -lifted[:, :, rows].shape[2] % MULTIPLE)
-                padded = [torch.nn.functional.pad(side[:, :, rows], padding, "replicate") for side in (source, lifted)]
-                cleaned = denoise(network, padded[0], padded[1], denoising.noise, denoising.toe_gain, denoising.amount)
-                bands.append(cleaned[:, :, top - rows.start :, : lifted.shape[3]][:, :, :DENOISED_ROWS])
-            lifted = torch.cat(bands, 2)[:, :, : picture.shape[1]]
+            lifted = self._denoised(denoising, source, lifted)
         return torch.cat([lifted[0] if count == 3 else lifted[0, 1:2], picture[count:]])
+
+    def _denoised(self, denoising: Denoising, source: Tensor, lifted: Tensor) -> Tensor:
+        network, bands = _denoiser(denoising.network.path, denoising.network.digest, self.place), []
+        denoise = denoiser.denoise if isinstance(network, denoiser.Denoiser) else steered.denoise
+        halo, multiple, (height, width) = denoising.design.HALO, denoising.design.MULTIPLE, lifted.shape[2:]
+        for top in range(0, height, DENOISED_ROWS):
+            rows = slice(max(top - halo, 0), min(top + DENOISED_ROWS + halo, height))
+            padding = (0, -width % multiple, 0, (rows.start - rows.stop) % multiple)
+            padded = [torch.nn.functional.pad(side[:, :, rows], padding, "replicate") for side in (source, lifted)]
+            cleaned = denoise(network, padded[0], padded[1], denoising.noise, denoising.toe_gain, denoising.amount)
+            bands.append(cleaned[:, :, top - rows.start :, :width][:, :, :DENOISED_ROWS])
+        return torch.cat(bands, 2)[:, :, :height].clamp(0, 1)
 
     def corrected(
         self, correction: Correction, pixels: Pixels, space: ColourSpace, orientation: int, bgr: bool = False

@@ -16,6 +16,8 @@ from daylit.rendering.pixel_pass import PixelPass
 from daylit.training.data.camera import Rng
 
 Item = TypeVar("Item")
+#: LOL's pairs of one scene have neighbouring numbers, so runs of this many are held out together.
+LOL_RUN = 20
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class Pair:
 def is_held_out(scene: str, one_in: int = 8) -> bool:
     """Assign a scene to validation by its name alone, so that adding data moves no scene across."""
     return zlib.crc32(scene.encode()) % one_in == 0
+
+
+def lol_scene(number: str) -> str:
+    """Name the scene of one of LOL's pairs."""
+    return f"lol{int(number) // LOL_RUN}"
 
 
 def pick(rng: Rng, items: Sequence[Item]) -> Item:

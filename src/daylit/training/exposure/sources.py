@@ -9,11 +9,10 @@ import numpy as np
 
 from daylit.pixels.sampling import thumbnail
 from daylit.pixels.types import Floats, Pixels
-from daylit.training.data.corpus import LOL_RUN
 from daylit.training.data.csv_files import read_table
 from daylit.training.data.graphics import draw_graphic
 from daylit.training.data.pair_files import find_pairs
-from daylit.training.data.pairs import Pair, is_held_out
+from daylit.training.data.pairs import Pair, is_held_out, lol_scene
 from daylit.training.data.pool import SIDE, PoolPhoto, load_pool
 from daylit.training.data.reading import read_rgb
 from daylit.training.illuminant.camera_sets import load_illuminants
@@ -73,7 +72,7 @@ def load_sources(root: Path) -> tuple[Sources, Sources]:
         getattr(held_out if is_held_out(scene) else train, kind).append(Pair(read(before), read(after), scene))
 
     for before, after in find_pairs(root / "lol", print).train:
-        add("pairs", before, after, f"lol{int(before.stem) // LOL_RUN}")
+        add("pairs", before, after, lol_scene(before.stem))
     for row in read_table(root / "brackets" / "pairs.csv", ["input", "target", "scene", "split", "kind"]):
         if row["split"] == "train" and row["kind"] == "under":
             add(
