@@ -13,6 +13,7 @@ import torch
 from helpers import dark, daylit_command, gap, good, lit, load, save
 from reviewed import decide
 from safetensors.torch import save_file
+from transformers import ResNetConfig, ResNetModel, ViTConfig, ViTModel
 from typer.testing import CliRunner
 
 import daylit
@@ -20,6 +21,7 @@ from daylit import nn
 from daylit.cli import app
 from daylit.jobs.judging.decision import Decision
 from daylit.jobs.judging.packing import packed
+from daylit.nn.networks.paper import LastBlockNet
 from daylit.pixels.metrics import angular_error, psnr
 from daylit.pixels.transfer import to_linear
 from daylit.pixels.types import from_unit, to_unit
@@ -27,6 +29,7 @@ from daylit.runtime import WEIGHTS
 from daylit.training import hub, loop, presets
 from daylit.training.data.pairs import Pair
 from daylit.training.look.look_task import LookTask
+from daylit.training.papers.paper_task import PaperTask, cached_views
 
 pytestmark = pytest.mark.xdist_group("training")
 
@@ -92,7 +95,7 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def weights(tmp_path_factory):
-    """Random weights in the layouts of timm's VGG and torchvision's AlexNet, eight channels wide."""
+    """Random weights in the layouts of timm's VGG and torchvision's AlexNet, and two tiny newer networks."""
     torch.manual_seed(0)
     folder = tmp_path_factory.mktemp("weights")
     shapes = {
@@ -109,6 +112,14 @@ def weights(tmp_path_factory):
             tensors | {f"{layer}.bias": torch.zeros(shape[0]) for layer, shape in layers.items()},
             folder / f"{name}.safetensors",
         )
+    backbones = {
+        "resnet": ResNetModel(ResNetConfig(embedding_size=8, hidden_sizes=[8, 32], depths=[1, 1])),
+        "vit": ViTModel(ViTConfig(hidden_size=32, num_hidden_layers=1, num_attention_heads=2, intermediate_size=32)),
+    }
+    for name, network in backbones.items():
+        network.save_pretrained(folder / name)
+        settings = {"image_mean": [0.5] * 3, "image_std": [0.25] * 3}
+        (folder / name / "preprocessor_config.json").write_text(json.dumps(settings))
     return folder
 
 
@@ -213,6 +224,16 @@ def test_the_paper_preset_keeps_its_bound_and_the_ablation_has_five_rows(data, w
     assert table["Lr"]["ssim"] > table["direct regression"]["ssim"]
 
 
+def test_only_the_encoder_s_last_block_learns_on_cached_features(weights):
+    network = LastBlockNet(hub.pretrained_weights(str(weights / "vgg.safetensors")))
+    pairs = [Pair(lit(crop(number), -2), crop(number), str(number)) for number in range(3)]
+    task = PaperTask(network, nn.IlluminationLoss(), pairs, [], cached_views(network, pairs, "cpu"))
+    first, last = network.vgg[0].weight.clone(), network.last_block[0].weight.clone()
+    loop.fit(task, loop.Schedule(steps=3, batch=2, learning_rate=1e-3, annealed=False))
+    assert network.vgg[0].weight.equal(first)
+    assert not network.last_block[0].weight.equal(last)
+
+
 @pytest.mark.parametrize("method", ["fast", "paper"])
 def test_a_model_fitted_to_a_camera_works_as_a_method_and_a_white_balance(method, data, weights, tmp_path):
     camera, model = data / "illuminants" / "cube", tmp_path / "camera.onnx"
@@ -255,12 +276,16 @@ def test_a_model_fitted_to_a_camera_works_as_a_method_and_a_white_balance(method
 
 def test_the_paper_s_tables_and_cross_validation_run(data, weights):
     camera = data / "illuminants" / "cube"
-    networks = ["--weights", weights / "vgg.safetensors", "--weights", weights / "alexnet.safetensors"]
+    networks = [f"--weights={weights / name}" for name in ("vgg.safetensors", "alexnet.safetensors", "resnet", "vit")]
     table = json.loads(command("eval", "illuminant", camera, "--paper", *networks, "--splits", 1, "--json"))
     assert {name.split()[0] for name in table} == {"I", "II", "III", "IV"}
     assert all(
         table[f"I fc6 + {name}"]["mean"] < table["I doing nothing"]["mean"] / 2 for name in ("RR", "SVR", "MRR", "MSVR")
     )
+    for row in ("alexnet.safetensors fc6", "resnet pooled", "vit pooled"):
+        assert table[f"II {row} + MSVR"]["mean"] < table["I doing nothing"]["mean"] / 2
+    with pytest.raises(daylit.ModelError, match="has no fc6"):
+        command("eval", "illuminant", camera, "--paper", "--weights", weights / "resnet")
     assert "trimean" in command("eval", "illuminant", camera, "--cross-validate", "--steps", 2)
 
 

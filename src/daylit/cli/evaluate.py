@@ -97,15 +97,18 @@ def _check(path: Path | None, kind: Kind, inputs: list[Path | None], overwrite: 
 def ablation(
     data: Annotated[Path, typer.Argument(help="Pairs with a training part and a test part, such as LOL.")],
     seeds: Annotated[int, typer.Option(min=1, help="Runs of each row.")] = 2,
+    last_block: Annotated[
+        bool, typer.Option("--last-block", help="Let the encoder's last block learn. Otherwise all of it is frozen.")
+    ] = False,
     weights: Weights = VGG16,
     steps: Steps = None,
     device: Device = "cpu",
     as_json: AsJson = False,
 ) -> None:
-    """Train and score the five rows of the exposure paper's ablation, on a frozen encoder."""
+    """Train and score the five rows of the exposure paper's ablation."""
     with needs_extra("train", "evaluation"):
         from daylit.training.papers.ablation import run_ablation
-    print_scores(run_ablation(data, weights, seeds, steps, device, complain), as_json)
+    print_scores(run_ablation(data, weights, seeds, steps, last_block, device, complain), as_json)
 
 
 @app.command()
@@ -122,7 +125,8 @@ def illuminant(
     ] = False,
     paper: Annotated[bool, typer.Option("--paper", help="Reproduce the paper's Tables I to IV.")] = False,
     weights: Annotated[
-        list[str] | None, typer.Option(help="For --paper: each network to compare. The first is used for all tables.")
+        list[str] | None,
+        typer.Option(help="For --paper: VGG or AlexNet for all tables, and then any network to compare in Table II."),
     ] = None,
     splits: Annotated[int, typer.Option(min=1, help="For --paper: the random splits.")] = 30,
     labels: Labels = None,

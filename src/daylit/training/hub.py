@@ -14,8 +14,8 @@ from daylit.nn.networks.mobilenet import PRETRAINED, MobileNet
 
 
 def pretrained_weights(source: str) -> dict[str, Tensor]:
-    """Load the file at `source`, or else the `model.safetensors` of the Hugging Face repository of that name."""
-    path = source
+    """Load the file at `source`, or the `model.safetensors` of the folder or Hugging Face repository of that name."""
+    path = str(Path(source, "model.safetensors")) if Path(source).is_dir() else source
     if not (Path(source).exists() or source.lower().endswith(".safetensors")):
         try:
             path = hf_hub_download(source, "model.safetensors")

@@ -63,3 +63,22 @@ class PaperNet(nn.Module):
                 return nn.functional.pad(cells.sigmoid()[:, :, None], (0, 0, 0, 0, 0, 0, 3, 0)).flatten(1, 2)
             light = LEAST_LIGHT + (1 - LEAST_LIGHT) * (cells - darkness).sigmoid()
             return torch.cat([light, torch.ones_like(light[:, :1])], 1)
+
+
+class LastBlockNet(PaperNet):
+    """The paper's network, in which VGG's last block learns on the cached features of the blocks before it.
+
+    VGG sees the thumbnail at half size and skips its last pooling. That gives as many cells, at a quarter of the cost.
+    """
+
+    def __init__(self, vgg_weights: dict[str, Tensor], output: Output = "illumination") -> None:
+        super().__init__(vgg_weights, output)
+        start = [index for index, layer in enumerate(self.vgg) if isinstance(layer, nn.MaxPool2d)][-2] + 1
+        self.vgg, self.last_block = self.vgg[:start], self.vgg[start:-1]
+
+    def encode(self, thumbnail: Tensor) -> Tensor:
+        return super().encode(nn.functional.avg_pool2d(thumbnail, 2))
+
+    def to_grid(self, features: Tensor) -> Tensor:
+        learnt = self.last_block(features[:, :-1] * FEATURE_SIZE) / FEATURE_SIZE
+        return super().to_grid(torch.cat([learnt, features[:, -1:]], 1))

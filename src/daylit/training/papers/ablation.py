@@ -8,7 +8,7 @@ import torch
 
 from daylit.errors import DataError
 from daylit.nn.losses import IlluminationLoss
-from daylit.nn.networks.paper import PAPER_SIZE, Output, PaperNet
+from daylit.nn.networks.paper import PAPER_SIZE, LastBlockNet, Output, PaperNet
 from daylit.pixels.metrics import psnr
 from daylit.pixels.sampling import thumbnail
 from daylit.rendering.pixel_pass import PixelPass
@@ -29,16 +29,16 @@ ROWS: dict[str, tuple[Output, IlluminationLoss]] = {
 
 
 def run_ablation(
-    data: Path, weights: str, seeds: int, steps: int | None, device: str, report: Report
+    data: Path, weights: str, seeds: int, steps: int | None, last_block: bool, device: str, report: Report
 ) -> dict[str, dict[str, float]]:
     """Train each row once for each seed, and score its last step on the test pairs, without denoising."""
     files = find_pairs(data, report)
     train, test = load_pairs(files.train, 1024, report), list(read_pairs(files.test))
     if not (train and test):
         raise DataError(data, "needs both training pairs and test pairs")
-    vgg = pretrained_weights(weights)
+    vgg, build = pretrained_weights(weights), LastBlockNet if last_block else PaperNet
     with reporting_wrong_weights(weights):
-        encoder = PaperNet(vgg)
+        encoder = build(vgg)
     with torch.no_grad():
         features = [encoder.encode(stacked([thumbnail(source, PAPER_SIZE)])) for source, _ in test]
     cached, schedule = cached_views(encoder, train, device), paper_schedule(len(train))
@@ -47,13 +47,14 @@ def run_ablation(
         runs = []
         for seed in range(seeds):
             torch.manual_seed(seed)
-            network = PaperNet(vgg, output)
+            network = build(vgg, output)
             task = PaperTask(network, losses, train, [], cached)
             fit(task, replace(schedule, steps=steps or schedule.steps, seed=seed), device=device)
             with torch.no_grad():
                 grids = [network.to_grid(encoded)[0].numpy() for encoded in features]
             results = ((PixelPass(grid).apply(pair[0]), pair[1]) for grid, pair in zip(grids, test, strict=True))
             runs.append(np.mean([[psnr(*pair), ssim(*pair)] for pair in results], 0))
+            report(f"{name}, seed {seed}: {runs[-1][0]:.2f} dB, SSIM {runs[-1][1]:.3f}")
         (decibels, similarity), spread = np.mean(runs, 0).tolist(), np.ptp(runs, axis=0).tolist()
         table[name] = {
             "psnr": decibels,

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import track
 from torch import Tensor
 
+from daylit.errors import ModelError
 from daylit.estimation.camera_illuminant import reduce
 from daylit.nn.networks.vgg import DeepFeatures
 from daylit.pixels.types import Floats
@@ -20,8 +21,8 @@ from daylit.training.data.pairs import stacked
 from daylit.training.hub import pretrained_weights, reporting_wrong_weights
 from daylit.training.illuminant.camera_sets import IlluminantSet
 from daylit.training.loop import mixed_precision
+from daylit.training.papers.backbones import BackboneFeatures
 
-LAYERS = ("fc6", "fc7", "fc8")
 INPUT = 224
 #: The paper cuts 224-pixel patches from a picture of 1000×667. These are the same shares of any picture's sides.
 PATCH = (224 / 667, 224 / 1000)
@@ -52,14 +53,29 @@ def views(picture: Floats, kind: str, rng: np.random.Generator) -> list[Floats]:
 
 
 class Extractor:
-    """A pretrained network that is never fine-tuned."""
+    """A pretrained network that is never fine-tuned. `layers` gives the name and the width of each kind of feature."""
 
     def __init__(self, weights: str) -> None:
-        tensors = pretrained_weights(weights)
-        with reporting_wrong_weights(weights):
-            self.network = DeepFeatures(tensors).eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.tensors = tensors
+        self.tensors = tensors = pretrained_weights(weights)
+        network: torch.nn.Module
+        if "features.0.weight" in tensors:
+            with reporting_wrong_weights(weights):
+                network = DeepFeatures(tensors)
+            names = ["fc6", "fc7", "fc8"]
+        else:
+            network, names = BackboneFeatures(weights), ["pooled"]
+        self.network = network.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        with torch.no_grad():
+            widths = [part.shape[1] for part in network(torch.zeros(1, 3, INPUT, INPUT))]
+        self.layers = dict(zip(names, widths, strict=True))
         self._identity = b"".join(tensors[name].flatten()[:64].float().numpy().tobytes() for name in sorted(tensors))
+
+    @classmethod
+    def with_fc6(cls, weights: str) -> "Extractor":
+        """Load VGG or AlexNet, and refuse any other network."""
+        if "fc6" not in (extractor := cls(weights)).layers:
+            raise ModelError(weights, "has no fc6; this needs VGG or AlexNet")
+        return extractor
 
     @torch.no_grad()
     def _of_views(self, pictures: list[Floats]) -> Floats:
@@ -85,9 +101,9 @@ class Extractor:
                     for read in track(pictures.readers, f"Features ({kind})", console=console)
                 ]
             )
-        ends = np.cumsum([layer.out_features for layer in self.network.dense])[:-1]
+        ends = np.cumsum(list(self.layers.values()))[:-1]
         layers = np.split(joined.astype(np.float32), ends, axis=2)
         return {
             name: layer / (np.linalg.norm(layer, axis=2, keepdims=True) + 1e-9)
-            for name, layer in zip(LAYERS, layers, strict=True)
+            for name, layer in zip(self.layers, layers, strict=True)
         }

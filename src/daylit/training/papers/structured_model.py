@@ -39,7 +39,7 @@ def train_structured(run: Run, pictures: IlluminantSet, weights: str) -> None:
     """Choose MSVR's settings on a third of the pictures, score them on another, and then fit to all."""
     if len(pictures) < 6:
         raise DataError("the set", "needs at least six pictures")
-    extractor = Extractor(weights)
+    extractor = Extractor.with_fc6(weights)
     search = Search(extractor(pictures)["fc6"], pictures.illuminants)
     settings, errors = search.best("MSVR", *thirds(len(pictures), run.seed))
     settings = {name: float(value) for name, value in settings.items()}

@@ -33,12 +33,13 @@ def paper_tables(pictures: IlluminantSet, weights: list[str], splits: int) -> di
         )
         rows[row] = np.stack(errors)
 
-    extractor = Extractor(weights[0])
+    extractor = Extractor.with_fc6(weights[0])
     whole = extractor(pictures)
     for regressor in REGRESSORS:
         add(f"I fc6 + {regressor}", whole["fc6"], regressor)
     for other in weights[1:]:
-        add(f"II {PurePath(other).name} fc6 + MSVR", Extractor(other)(pictures)["fc6"])
+        layer, features = next(iter(Extractor(other)(pictures).items()))
+        add(f"II {PurePath(other).name} {layer} + MSVR", features)
     for layer in ("fc7", "fc8"):
         add(f"III {layer} + MSVR", whole[layer])
     # Patches make each solve hundreds of times dearer, so only the neighbours of each split's best C are tried.
