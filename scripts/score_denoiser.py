@@ -8,6 +8,7 @@ DATA is laid out as docs/training.md describes. DENOISER is a model file; by def
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -22,17 +23,16 @@ from daylit.runtime.model_file import load
 from daylit.training.data.reading import pictures_in, read_rgb
 from daylit.training.denoise.sets import still_pairs
 
-#: Clean photos are cut into squares of this side, so that some are texture all over.
+#: Clean photos are also cut into squares of this side, so that some are texture all over.
 SQUARE = 384
 #: Each square is darkened by so many stops, and then lifted by so many.
 LIFTS = ((0, 1.5), (2.5, 2.5))
 
 
-def squares(folder: Path) -> Iterator[Pixels]:
-    for photo in map(read_rgb, pictures_in(folder)):
-        for top in range(0, photo.shape[0] - SQUARE + 1, SQUARE):
-            for left in range(0, photo.shape[1] - SQUARE + 1, SQUARE):
-                yield photo[top : top + SQUARE, left : left + SQUARE]
+def squares(photo: Pixels) -> Iterator[Pixels]:
+    for top in range(0, photo.shape[0] - SQUARE + 1, SQUARE):
+        for left in range(0, photo.shape[1] - SQUARE + 1, SQUARE):
+            yield photo[top : top + SQUARE, left : left + SQUARE]
 
 
 def main(data: Path, denoiser: Path | None = None) -> None:
@@ -46,14 +46,15 @@ def main(data: Path, denoiser: Path | None = None) -> None:
         for pair in still_pairs(data / "stills" / "test")
     ]
     print(f"Real noise, denoise=1: {np.mean(gains):.2f} dB cleaner, over {len(gains)} squares")
-    clean = [*squares(data / "textures"), *squares(data / "good" / "test")]
-    for darker, lift in LIFTS:
+    photos = [read_rgb(path) for folder in ("textures", "good/test") for path in pictures_in(data / folder)]
+    kinds = {"photos": photos, "squares": [square for photo in photos for square in squares(photo)]}
+    for (kind, clean), (darker, lift) in product(kinds.items(), LIFTS):
         darkened = from_unit(to_srgb(to_linear(np.arange(256) / 255) / 2**darker))
-        shots = (darkened[square] for square in clean)
+        shots = (darkened[picture] for picture in clean)
         kept = np.array([psnr(applied(one, exposure=lift), applied(one, exposure=lift, denoise=0)) for one in shots])
         print(
             f"Clean, {darker} stops down and {lift} up, auto against denoise=0: {kept.min():.1f} dB at worst, "
-            f"and {(kept < 38).sum()} of {len(kept)} squares under 38"
+            f"and {(kept < 38).sum()} of {len(kept)} {kind} under 38"
         )
 
 
