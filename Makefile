@@ -3,6 +3,9 @@ PYTHON ?= python3
 # The release of PyTorch that the tests and the shipped weights were run with.
 TORCH ?= torch==2.13.0
 
+# Packages are installed without bytecode, so the hundreds of commands that the tests start must be let to cache it.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test bench
 
 # Corrects PHOTO, or else a public-domain photo that scikit-image ships, into demo/.

@@ -152,6 +152,18 @@ sys.addaudithook(hook)"""
 
 
 @posix
+def test_a_worker_that_is_killed_while_it_writes_leaves_no_hidden_file(tmp_path):
+    library(tmp_path / "in")
+    kill = """import os
+sync = os.fsync
+os.fsync = lambda file: os.kill(os.getpid(), 9) if ".part" in os.readlink(f"/proc/self/fd/{file}") else sync(file)
+"""
+    done = daylit_command("fix", tmp_path / "in", status=1, env=injecting(tmp_path, kill))
+    assert done.stderr.count("crashed") == 3
+    assert visible_files(tmp_path / "in-daylit") == []
+
+
+@posix
 def test_a_full_disk_leaves_no_partial_output_and_the_rerun_completes(tmp_path):
     photos = [save(tmp_path / "in" / f"{number}.png", dark((400, 300))) for number in range(2)]
     daylit.fix_file(photos[0], tmp_path / "compiled.png")

@@ -71,6 +71,8 @@ class Batch:
         self._records = Records(writable=not job.dry_run)
         #: The folder of each task that is under way, by its destination.
         self._folders: dict[Path, OutputFolder] = {}
+        #: The folders that tasks were given out for. A worker that is killed leaves its hidden file in one.
+        self._written_to: set[Path] = set()
         #: Sidecars and movies whose photos are done, so that their names are known.
         self._ready: deque[Task] = deque()
         self._reviews = Reviews(writable=not job.dry_run)
@@ -113,7 +115,7 @@ class Batch:
                     self._finish(folder, task, self._committed(folder, task, outcome))
                     del self._folders[task.destination]
         finally:
-            for path in {folder.path for folder in self._folders.values()}:
+            for path in () if self.job.dry_run or self._is_call else self._written_to:
                 sweep(path)
 
     def _until_done(self, execute: Executor, tasks: Iterable[Task]) -> Results:
@@ -201,6 +203,7 @@ class Batch:
             self._finish(folder, task, task.failed(task.refusal))
         else:
             self._folders[task.destination] = folder
+            self._written_to.add(folder.path)
             self._ready.append(task)
 
     def _finish(self, folder: OutputFolder, task: Task, outcome: Outcome) -> None:

@@ -74,7 +74,8 @@ class LastBlockNet(PaperNet):
     def __init__(self, vgg_weights: dict[str, Tensor], output: Output = "illumination") -> None:
         super().__init__(vgg_weights, output)
         start = [index for index, layer in enumerate(self.vgg) if isinstance(layer, nn.MaxPool2d)][-2] + 1
-        self.vgg, self.last_block = self.vgg[:start], self.vgg[start:-1]
+        layers = list(self.vgg)
+        self.vgg, self.last_block = nn.Sequential(*layers[:start]), nn.Sequential(*layers[start:-1])
 
     def encode(self, thumbnail: Tensor) -> Tensor:
         return super().encode(nn.functional.avg_pool2d(thumbnail, 2))
