@@ -35,7 +35,6 @@ SOURCES = [
     ("lol/train/target", "Derliye/liuhao", "1e8805d4266b", "datasets/LOLdataset/our485/high"),
     ("stills/train", "csjunxu/PolyU-Real-World-Noisy-Images-Dataset", "3af0f2646b26", "OriginalImages"),
     ("textures", "imazen/codec-corpus", "55decfe826d3", "clic2025"),
-    ("cameras", "AcademySoftwareFoundation/rawtoaces-data", "e9b8503cf8a0", "data/camera"),
 ]
 #: The scenes of real noise that are moved to stills/test, whichever camera shot them.
 TEST_SCENES = ("bag", "ball", "chair", "circu", "class", "door", "flowe", "fruit", "print", "stair")

@@ -28,6 +28,7 @@ from daylit.pixels.types import from_unit, to_unit
 from daylit.runtime import WEIGHTS
 from daylit.training import hub, loop, presets
 from daylit.training.data.pairs import Pair
+from daylit.training.exposure import library_scores
 from daylit.training.look.look_task import LookTask
 from daylit.training.papers.paper_task import PaperTask, cached_views
 
@@ -315,6 +316,28 @@ def test_the_recipe_runs_on_a_folder_of_good_photos_alone(data, tmp_path, monkey
     training = daylit.Corrector(tmp_path / "own.onnx").network.metadata["training"]
     assert (training["data"]["photos"] > 15, training["data"]["pairs"], training["data"]["labelled"]) == (True, 0, 0)
     assert {"dark", "backlit", "faded", "cast"} <= training["mix"].keys()
+
+
+def test_a_run_goes_on_from_a_trained_model(data, tmp_path):
+    start, model = WEIGHTS / "exposure.onnx", tmp_path / "refined.onnx"
+    command("train", "exposure", data / "lol", "--preset", "lol", "--start", start, "-o", model, "--steps", 1)
+    assert gap(daylit.fix(dark(), model=model), daylit.fix(dark())).mean() < 8
+    assert daylit.Corrector(model).network.metadata["training"]["started_from"]["preset"] == "shipped"
+    with pytest.raises(daylit.OptionError, match="not for the look preset"):
+        command("train", "exposure", data / "lol", "--start", start, "-o", tmp_path / "look.onnx")
+
+
+def test_only_clear_cases_of_the_held_out_pool_are_scored(tmp_path, monkeypatch):
+    labels = {
+        "bsds/good": ("good", "monochrome", ""), "bsds/night": ("on purpose", "on purpose", ""),
+        "bsds/dark": ("very dark", "slight", ""), "bsds/warm": ("dull", "warm", ""),
+        "bsds/unsure": ("good", "slight", ""), "bsds/dull": ("dull", "good", ""),
+    }  # fmt: skip
+    monkeypatch.setattr(library_scores, "pool_labels", lambda: labels)
+    for name in labels:
+        save(tmp_path / f"{name}.png", crop(0, 16))
+    scored = {photo.path.stem: photo.label for photo in library_scores.held_out_of(tmp_path)}
+    assert scored == {"good": "good", "night": "good", "dark": "dark", "warm": "warm"}
 
 
 def test_a_library_is_scored_by_its_labels(tmp_path):

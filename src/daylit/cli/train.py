@@ -52,6 +52,10 @@ def exposure(
     encoder: Annotated[
         str | None, typer.Option(help="Pretrained weights: a Hugging Face name or a safetensors file.")
     ] = None,
+    start: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL", help="Refine this model from the shipped or lol preset, or from --photos."),
+    ] = None,
     frozen_encoder: Annotated[
         bool, typer.Option("--frozen-encoder", help="For the paper preset: cache VGG's features. A CPU needs this.")
     ] = False,
@@ -64,9 +68,11 @@ def exposure(
     with needs_extra("train", "training"):
         from daylit.training import presets
         from daylit.training.run import Run
-    run = Run(output, steps, seed, device, [data, inputs, targets, photos, from_review], overwrite)
+    run = Run(output, steps, seed, device, [data, inputs, targets, photos, from_review, start], overwrite, start)
     if (photos or from_review) and sum(map(bool, (data, inputs, targets, preset, photos, from_review))) > 1:
         raise OptionError("--photos and --from-review each name all the data and the recipe; give one of them alone")
+    if start and from_review:
+        raise OptionError("--start is not for --from-review")
     if photos:
         presets.train_on_photos(run, photos, encoder)
     elif from_review:

@@ -17,7 +17,7 @@ from daylit.pixels.types import constant_like
 #: The log odds at which the tones start to be corrected, and are corrected whole; and the same for a cast. They were
 #: chosen on held-out labels and on everyday photos, as the model card says. A narrower range would make a slight
 #: change of framing a large change of result.
-TONE_ODDS, COLOUR_ODDS = (-1.0, 0.8), (-0.5, 1.1)
+TONE_ODDS, COLOUR_ODDS = (-1.0, 0.5), (-0.6, 0.8)
 #: A photo that falls short of those by less than this, in log odds, gets a suggestion.
 DOUBT = 1.0
 #: The log odds that `sensitivity` adds at 1, and takes away at 0.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from daylit.errors import DataError, OptionError
+from daylit.errors import DataError, ModelError, OptionError
 from daylit.estimation.corrector import ArrayCorrector
 from daylit.jobs.judging.decision_store import approved
 from daylit.media.sheet import save_sheet, thumbnail_image
@@ -14,6 +14,7 @@ from daylit.nn.networks.exposure import REDUCTION
 from daylit.nn.networks.paper import PAPER_SIZE
 from daylit.pixels.sampling import SIZE
 from daylit.pixels.types import Pixels, from_unit
+from daylit.runtime.model_file import load
 from daylit.settings import VGG16
 from daylit.training.data.pair_files import given_pairs, load_pairs
 from daylit.training.data.pairs import Pair
@@ -29,6 +30,8 @@ from daylit.training.papers.paper_task import PaperTask, cached_views, paper_sch
 from daylit.training.run import Run
 
 SHIPPED = Schedule(steps=4800, batch=64, learning_rate=1.5e-3, weight_decay=0.05)
+#: What a run follows that goes on from a trained model.
+REFINING = Schedule(steps=2400, batch=64, learning_rate=5e-4, weight_decay=0.05)
 LOL = Schedule(steps=400, batch=64, learning_rate=1.5e-3, weight_decay=0.05)
 LOOK = Schedule(steps=2000, batch=8, learning_rate=6e-3)
 #: The longer side that pairs are held at, in pixels: for the paper's 512-pixel crops, and otherwise.
@@ -53,6 +56,8 @@ def train_exposure(
             raise OptionError("the shipped preset needs DATA, a folder with pool, lol, brackets and good")
         _train_light_net(run, encoder, *load_sources(data), SHIPPED, preset)
         return
+    if run.start and preset != "lol":
+        raise OptionError(f"--start is not for the {preset} preset")
     files = given_pairs(data, inputs, targets, run.say).train
     pairs = load_pairs(files, PAPER_LONGEST if preset == "paper" else LONGEST, run.say)
     if len(pairs) < 2 or files[0][0] == files[0][1]:
@@ -100,9 +105,14 @@ def train_on_review(run: Run, output: Path) -> None:
 def _train_light_net(
     run: Run, encoder: str | None, train: Sources, held: Sources, schedule: Schedule, preset: str
 ) -> None:
-    network = LightNet()
-    load_mobilenet(network.encoder, encoder)
+    network = pretrained("exposure", run.start) if run.start else LightNet()
+    if not isinstance(network, LightNet):
+        raise ModelError(run.start or "", "is another kind of network, which cannot be refined")
     task, rng = ExposureTask(network, train, held), np.random.default_rng(0)
+    if run.start:
+        schedule, task.recipe["started_from"] = REFINING, load("exposure", run.start).metadata["training"]
+    else:
+        load_mobilenet(network.encoder, encoder)
     run.train(task, schedule, "exposure", SIZE, preset=preset)
     examples = [task.held_out.draw(rng, kind) for kind in task.held_out.mix if kind in (*SPOILT, "lol", "bracket")]
     sides = ((e.picture, e.target.repeat(REDUCTION, 1).repeat(REDUCTION, 2)) for e in examples)

@@ -28,6 +28,8 @@ class Run:
     #: The files and folders that it learns from.
     inputs: Sequence[Path | None] = ()
     overwrite: bool = False
+    #: A model to go on from.
+    start: Path | None = None
 
     def __post_init__(self) -> None:
         if self.output.suffix.lower() != ".onnx":

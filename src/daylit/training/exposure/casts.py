@@ -12,9 +12,9 @@ WARM, GREEN = np.array([0.55, -0.85]), np.array([-0.75, -0.65])
 DIRECTIONS = {"warm": WARM, "blue": -WARM, "green": np.array([-0.35, -0.94]), "magenta": np.array([0.85, 0.53])}
 
 
-def draw_cast(rng: Rng) -> Floats:
-    """Draw the log chroma of a light that a white balance missed."""
-    chance = rng.random()
+def draw_cast(rng: Rng, of_people: bool = False) -> Floats:
+    """Draw the log chroma of a light that a white balance missed. People, whom it harms most, get more cold light."""
+    chance = 0.6 if of_people and rng.random() < 0.3 else rng.random()
     if chance < 0.46:  # tungsten and warm LEDs
         return WARM * log_uniform(rng, 0.35, 2.4) + GREEN * rng.normal(0.03, 0.12)
     if chance < 0.72:  # shade, or daylight under a tungsten setting

@@ -50,6 +50,8 @@ EMPHASIS = {
 }  # fmt: skip
 #: The same for portraits. The pool has few with dark skin, and light skin is often darkened to make up for that.
 SKIN_EMPHASIS = {"dark": 6, "light": 2}
+#: The sources whose every photo is of a person.
+PEOPLE = ("portraits/", "street/")
 #: The share of each kind of example. Those that the sources cannot give are left out.
 MIX = {
     "flawed": 0.18, "fine": 0.24, "dark": 0.11, "night": 0.03, "murky": 0.03, "flat": 0.035, "faded": 0.015,
@@ -98,7 +100,7 @@ def small(planes: Floats) -> Floats:
 
 def shows_light_skin(photo: PoolPhoto) -> bool:
     """Tell whether a photo is of a person whose skin may be darkened, by its label or else by its source."""
-    return photo.skin == "light" or (not photo.skin and photo.name.startswith(("portraits/", "street/")))
+    return photo.skin == "light" or (not photo.skin and photo.name.startswith(PEOPLE))
 
 
 def _weighted(photos: list[PoolPhoto], weights: Floats) -> list[PoolPhoto]:
@@ -212,7 +214,7 @@ class Examples:
         has_cast = can_tint and (
             kind == "cast" or (kind in SPOILT and rng.random() < WITH_CAST * (1 + (kind == "faded")))
         )
-        chroma = draw_cast(rng)
+        chroma = draw_cast(rng, of_people=photo.name.startswith(PEOPLE))
         shot = tinted(rng, neutral, chroma) if has_cast else neutral
         if rng.random() < (0.3 if kind in ("dark", "night", "murky") else 0.1 * has_cast + 0.04 * (kind == "fine")):
             shot, wanted = shot.copy(), wanted.copy()

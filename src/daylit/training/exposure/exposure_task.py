@@ -127,11 +127,11 @@ class ExposureTask(TrainingTask):
             cropped = functional.interpolate(cropped, (SIZE, SIZE), mode="bilinear")
         again = net.read(torch.cat([corrected, cropped]))
         with full_precision(grid):
-            was_needed = known.answers[:count, :2, 0]
+            was_needed = known.answers[:count, :2, 0].amax(1, keepdim=True)
             settled = (was_needed * functional.softplus(again.odds[:count, :2])).sum(1).mean()
             moved = (_openness(again.odds[count:]) - _openness(reading.odds[chosen])).abs().sum(1)
             moved = moved + (again.cast[count:] - reading.cast[chosen]).abs().sum(1) / 2
-            return 0.08 * settled + 1.4 * moved.mean()
+            return 0.14 * settled + 1.4 * moved.mean()
 
     def validate(self, network: nn.Module) -> dict[str, float]:
         """Give the gates' AUC on real labels, the share of a cast that is left, and the PSNR of each other kind."""

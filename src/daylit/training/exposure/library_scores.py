@@ -28,6 +28,8 @@ REFRAMING, BAR, STEADY = 0.06, 0.15, 5
 LONGEST = 800
 CASTS = ("warm", "blue", "green", "magenta")
 LABELS = ("good", "dark", "backlit", *CASTS)
+#: What the pool's labels of tone are scored as. The others are no clear case.
+FLAWED_TONES = {"dark": "dark", "very dark": "dark", "backlit": "backlit"}
 
 
 class LabelledPhoto(NamedTuple):
@@ -55,8 +57,8 @@ def held_out_of(pool: Path) -> list[LabelledPhoto]:
     paths, photos = photos_by_name(pool), []
     for name, (tone, colour, skin) in pool_labels().items():
         is_good = tone in ("good", "on purpose") and colour in ("good", "on purpose", "monochrome")
-        label = "good" if is_good else colour if colour in CASTS else tone.removeprefix("very ")
-        if name in paths and label in LABELS and is_held_out_photo(name, skin):
+        label = "good" if is_good else colour if colour in CASTS else FLAWED_TONES.get(tone)
+        if name in paths and label and is_held_out_photo(name, skin):
             photos.append(LabelledPhoto(paths[name], label, skin))
     if not photos:
         raise DataError(pool, "holds none of the labelled photos; lay it out with scripts/gather_data.py")
