@@ -100,6 +100,14 @@ def test_the_enhancer_passes_finite_gradients_to_black_and_flat_pixels():
     assert batch.grad.isfinite().all()
 
 
+def test_the_enhancer_takes_a_vivid_colour_that_the_white_balance_moves_out_of_the_gamut():
+    shot = lit(good(), -1, (1, 0.55, 0.2)).copy()
+    shot[-60:, :60] = (0, 0, 200)
+    assert (daylit.estimate(shot).illuminant != 1).any()
+    result = nn.Enhancer()(torch.from_numpy(to_unit(shot)).permute(2, 0, 1)[None])[0].detach().permute(1, 2, 0)
+    assert gap(from_unit(result.numpy()), daylit.fix(shot, denoise=0)).mean() < 0.5
+
+
 @pytest.mark.parametrize("channels", [1, 3, 4])
 def test_the_device_path_matches_the_kernel(channels):
     noisy = lit(good(), -4, (1, 0.6, 0.3), noise=3)[:301, :403]

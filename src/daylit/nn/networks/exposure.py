@@ -85,7 +85,8 @@ class LightNet(nn.Module):
     def predict(self, thumbnail: Tensor) -> Prediction:
         """Return what a model file gives: a correction for every photo, and the odds that it needs it."""
         with full_precision(thumbnail):
-            srgb, size = thumbnail[:, :3], thumbnail.shape[2]
+            # Removing a cast can take a vivid colour below zero, where it has no logarithm.
+            srgb, size = thumbnail[:, :3].clamp(min=0.0), thumbnail.shape[2]
             spans = [picture_span(srgb, axis) for axis in (2, 3)]
             centres = (torch.arange(size, dtype=srgb.dtype, device=srgb.device) + 0.5) / size
             picture = resampled(srgb, *(first + count * centres - 0.5 for first, count in spans))
