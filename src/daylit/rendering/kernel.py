@@ -73,9 +73,10 @@ def _decode_srgb(work: Floats) -> None:
 def _encode_srgb(work: Floats) -> None:
     for i in range(3 * CHUNK):
         light = min(abs(work[i]), f32(1))
-        root, value = np.sqrt(light), f32(ENCODE[7])
-        for term in (ENCODE[6], ENCODE[5], ENCODE[4], ENCODE[3], ENCODE[2], ENCODE[1], ENCODE[0]):
-            value = value * root + f32(term)
+        even, odd = f32(ENCODE[6]), f32(ENCODE[7])  # both are polynomials in light, so neither waits for the root
+        for power in (4, 2, 0):
+            even, odd = even * light + f32(ENCODE[power]), odd * light + f32(ENCODE[power + 1])
+        value = even + odd * np.sqrt(light)
         work[i] = np.copysign(value if light > f32(TOE_LINEAR) else light * f32(TOE_SLOPE), work[i])
 
 
@@ -125,16 +126,42 @@ def _divided(r: f32, g: f32, b: f32, scale: f32, base: f32, slope: f32, most: f3
 
 
 @stage
-def _balance(work: Floats, parameters: KernelParameters) -> None:
-    shoulder, gain = parameters.shoulder, parameters.gain
-    m, top_gain, per_peak = _entries(parameters.matrices[0]), parameters.top_gain, f32(1) / parameters.peak
+def _has_highlights(work: Floats, peak: f32) -> bool:
+    """Tell whether any pixel is bright enough for `_unclipped` to change it."""
+    found, clips, glares = np.int32(0), f32(1 - CLIPPING) * peak, f32(GLARE[0]) * peak
     for i in range(CHUNK):
         r, g, b = work[RED + i], work[GREEN + i], work[BLUE + i]
-        red, green, blue = _divided(r, g, b, f32(1), f32(1) + shoulder, -shoulder, f32(1))
-        red, green, blue = _times(m, red, green, blue)
-        red, green, blue = _divided(red, green, blue, f32(1) + shoulder, f32(1), shoulder / gain, gain)
-        white, middle = max(red, green, blue, min(r, g, b)), max(min(r, g), min(max(r, g), b))
-        glare = min(max((middle * per_peak - f32(GLARE[0])) * f32(1 / (GLARE[1] - GLARE[0])), f32(0)), f32(1))
+        found = np.int32(found | ((max(r, g, b) > clips) | (_middle(r, g, b) > glares)))
+    return found > 0
+
+
+@stage
+def _middle(r: f32, g: f32, b: f32) -> f32:
+    return max(min(r, g), min(max(r, g), b))
+
+
+@stage
+def _balance(work: Floats, parameters: KernelParameters) -> None:
+    """Three short loops are faster than one, whose constants would not fit in the 16 registers of AVX2."""
+    shoulder, gain, has_highlights = parameters.shoulder, parameters.gain, _has_highlights(work, parameters.peak)
+    if has_highlights:
+        for i in range(3 * CHUNK):
+            work[CELLS + i] = work[i]  # these planes are free until the slice
+    m, top_gain, per_peak = _entries(parameters.matrices[0]), parameters.top_gain, f32(1) / parameters.peak
+    for i in range(CHUNK):
+        r, g, b = _divided(work[RED + i], work[GREEN + i], work[BLUE + i], f32(1), f32(1) + shoulder, -shoulder, f32(1))
+        work[RED + i], work[GREEN + i], work[BLUE + i] = _times(m, r, g, b)
+    for i in range(CHUNK):
+        work[RED + i], work[GREEN + i], work[BLUE + i] = _divided(
+            work[RED + i], work[GREEN + i], work[BLUE + i], f32(1) + shoulder, f32(1), shoulder / gain, gain
+        )
+    if not has_highlights:
+        return
+    for i in range(CHUNK):
+        r, g, b = work[CELLS + RED + i], work[CELLS + GREEN + i], work[CELLS + BLUE + i]
+        red, green, blue = work[RED + i], work[GREEN + i], work[BLUE + i]
+        white = max(red, green, blue, min(r, g, b))
+        glare = min(max((_middle(r, g, b) * per_peak - f32(GLARE[0])) * f32(1 / (GLARE[1] - GLARE[0])), f32(0)), f32(1))
         work[RED + i] = _unclipped(r, red, white, glare, top_gain, per_peak)
         work[GREEN + i] = _unclipped(g, green, white, glare, top_gain, per_peak)
         work[BLUE + i] = _unclipped(b, blue, white, glare, top_gain, per_peak)
