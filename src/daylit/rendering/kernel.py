@@ -132,7 +132,7 @@ def _has_highlights(work: Floats, peak: f32) -> bool:
     for i in range(CHUNK):
         r, g, b = work[RED + i], work[GREEN + i], work[BLUE + i]
         found = np.int32(found | ((max(r, g, b) > clips) | (_middle(r, g, b) > glares)))
-    return found > 0
+    return int(found) > 0
 
 
 @stage
