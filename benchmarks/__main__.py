@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import arrays, files, server, video
+from benchmarks import arrays, files, gpu, server, video
 from daylit.runtime.threads import available
 
 GROUPS = {
@@ -14,7 +14,7 @@ GROUPS = {
     for group in (
         arrays.sizes, arrays.kinds, arrays.networks, arrays.illuminant,
         files.formats, files.commands, files.folders, files.giant,
-        video.clips, server.requests, server.review,
+        video.clips, server.requests, server.review, gpu.gpu,
     )
 }  # fmt: skip
 
