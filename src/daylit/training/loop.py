@@ -4,6 +4,7 @@ import copy
 import json
 import math
 import os
+import sys
 import time
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
@@ -15,8 +16,10 @@ import torch
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 from torch import Tensor, distributed, nn
+from torch.utils.data import DataLoader, Dataset
 
 from daylit.errors import DaylitError
+from daylit.runtime.threads import available
 from daylit.settings import check_device
 from daylit.training.checkpoint import load_checkpoint, save_checkpoint
 
@@ -48,7 +51,7 @@ class TrainingTask(ABC):
 
     @abstractmethod
     def batch(self, rng: np.random.Generator, size: int) -> tuple[Tensor, ...]:
-        """Draw training examples, taking all randomness from `rng`."""
+        """Draw training examples on the CPU, taking all randomness from `rng` and PyTorch's generator."""
 
     @abstractmethod
     def loss(self, network: nn.Module, *batch: Tensor) -> Tensor:
@@ -84,6 +87,28 @@ class _Objective(nn.Module):
 
     def forward(self, *batch: Tensor) -> Tensor:
         return self.loss(self.network, *batch)
+
+
+class _Batches(Dataset[tuple[int, tuple[Tensor, ...]]]):
+    """For each step, a seed for the network's dropout, and one process's examples."""
+
+    def __init__(self, task: TrainingTask, seed: int, rank: int, size: int) -> None:
+        self.task, self.seed, self.rank, self.size = task, seed, rank, size
+
+    def __getitem__(self, step: int) -> tuple[int, tuple[Tensor, ...]]:
+        rng = np.random.default_rng([self.seed, step, self.rank])
+        seed = int(rng.integers(2**62))
+        torch.manual_seed(seed)
+        return seed + 1, self.task.batch(rng, self.size)
+
+
+def _workers(place: torch.device) -> int:
+    """Count the processes that draw batches ahead. A GPU would wait for one core, and a CPU has none to spare.
+
+    They are forked, which only Linux does safely, so that they share the data.
+    """
+    cores = available() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    return max(cores - 1, 0) if place.type == "cuda" and sys.platform == "linux" else 0
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
@@ -123,17 +148,27 @@ def fit(task: TrainingTask, schedule: Schedule, checkpoint: Path | None = None, 
     first, saved = len(record["losses"]), time.monotonic()
     if first:
         console.print(f"Resuming at step {first} of {schedule.steps}.")
+    workers = _workers(place)
+    batches = iter(
+        DataLoader(
+            _Batches(task, schedule.seed, rank, max(1, schedule.batch // processes)),
+            batch_size=None,
+            sampler=range(first, schedule.steps),
+            num_workers=workers,
+            pin_memory=workers > 0,
+            multiprocessing_context="fork" if workers else None,
+        )
+    )
     with Progress(*Progress.get_default_columns(), TimeElapsedColumn(), console=console) as progress:
         bar = progress.add_task("Training", total=schedule.steps, completed=first)
         for step in range(first, schedule.steps):
             started = time.monotonic()
             for group, rate in zip(groups, rates, strict=True):
                 group["lr"] = rate * _rate_factor(step, schedule)
-            rng = np.random.default_rng([schedule.seed, step, rank])
-            torch.manual_seed(int(rng.integers(2**62)))
-            batch = [part.to(place) for part in task.batch(rng, max(1, schedule.batch // processes))]
+            seed, batch = next(batches)
+            torch.manual_seed(seed)
             with mixed_precision(place):
-                loss = objective(*batch)
+                loss = objective(*(part.to(place, non_blocking=True) for part in batch))
             if not loss.isfinite():
                 raise DaylitError(f"training diverged at step {step}; lower the learning rate")
             network.zero_grad()
