@@ -68,7 +68,8 @@ class PaperNet(nn.Module):
 class LastBlockNet(PaperNet):
     """The paper's network, in which VGG's last block learns on the cached features of the blocks before it.
 
-    VGG sees the thumbnail at half size and skips its last pooling. That gives as many cells, at a quarter of the cost.
+    So that a CPU can afford that, VGG sees the thumbnail at a quarter of its size. It skips its last pooling, and its
+    features are doubled in size, which gives as many cells.
     """
 
     def __init__(self, vgg_weights: dict[str, Tensor], output: Output = "illumination") -> None:
@@ -78,8 +79,9 @@ class LastBlockNet(PaperNet):
         self.vgg, self.last_block = nn.Sequential(*layers[:start]), nn.Sequential(*layers[start:-1])
 
     def encode(self, thumbnail: Tensor) -> Tensor:
-        return super().encode(nn.functional.avg_pool2d(thumbnail, 2))
+        return super().encode(nn.functional.avg_pool2d(thumbnail, 4))
 
     def to_grid(self, features: Tensor) -> Tensor:
         learnt = self.last_block(features[:, :-1] * FEATURE_SIZE) / FEATURE_SIZE
-        return super().to_grid(torch.cat([learnt, features[:, -1:]], 1))
+        cells = torch.cat([learnt, features[:, -1:]], 1)
+        return super().to_grid(nn.functional.interpolate(cells, scale_factor=2, mode="bilinear"))
