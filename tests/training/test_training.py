@@ -159,6 +159,7 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(tmp_path, monkey
         loop.fit(broken, schedule, tmp_path / "c.safetensors")
     with pytest.raises(daylit.ModelError, match="other steps"):
         loop.fit(task(), loop.Schedule(9, 2, 1e-3), tmp_path / "c.safetensors")
+    monkeypatch.setattr(loop, "_workers", lambda place: 2)  # as beside a GPU, which must not change the batches
     loop.fit(resumed, schedule, tmp_path / "c.safetensors")
     assert unbroken.network.colours.abs().sum() > 0
     assert all(

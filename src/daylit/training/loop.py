@@ -155,7 +155,7 @@ def fit(task: TrainingTask, schedule: Schedule, checkpoint: Path | None = None, 
             batch_size=None,
             sampler=range(first, schedule.steps),
             num_workers=workers,
-            pin_memory=workers > 0,
+            pin_memory=place.type == "cuda",
             multiprocessing_context="fork" if workers else None,
         )
     )
