@@ -72,6 +72,7 @@ def test_a_warm_cast_leaves_a_trace_a_blue_one_none_and_gains_are_bounded():
         return np.log([red / green, blue / green])
 
     assert 0.75 < removed((0.55, -0.84))[1] / -0.84 < 0.9
+    assert 0.6 < removed((1.2, -1.85))[1] / -1.85 < 0.7  # candlelight keeps more
     assert removed((-0.55, 0.84)) == pytest.approx([-0.55, 0.84], abs=1e-4)
     assert np.abs(removed((-9, 9))).max() < 2
 

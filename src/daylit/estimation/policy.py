@@ -33,8 +33,11 @@ BLANK_DEVIATION = 0.35 / 255
 MONOCHROME = 0.01
 #: The least and the most log(R / G) and log(B / G) that is removed. Beyond them the weak channel is only noise.
 CAST_BOUNDS = ((-1.6, -2.8), (1.8, 1.6))
-#: Of a warm cast this share stays, as photographers leave it, up to this much log chroma along `LAMPLIGHT`.
-WARMTH_KEPT, MOST_WARMTH_KEPT, LAMPLIGHT = 0.1, 0.35, (0.55, -0.84)
+#: Of a warm cast, which is log chroma along `LAMPLIGHT`, this share stays, as photographers leave it.
+WARMTH_KEPT, LAMPLIGHT = 0.1, (0.55, -0.84)
+#: Of what lies beyond a tungsten bulb's, this share stays as well. Candlelight leaves so little blue in a file that
+#: it turns ashen if it is made neutral. Both were chosen by eye.
+TUNGSTEN, CANDLELIGHT_KEPT = 1.4, 0.6
 #: The `Odds` that concern tone.
 TONE_STATEMENTS = ("needs_tone", "backlit", "faded", "dark_on_purpose")
 
@@ -101,7 +104,8 @@ def illuminant_at(prediction: Prediction, share: Any) -> Any:
     cast = prediction.cast
     cast = cast.clip(*(constant_like(cast, bound) for bound in CAST_BOUNDS))
     lamplight = constant_like(cast, LAMPLIGHT)
-    kept = (WARMTH_KEPT * (cast * lamplight).sum(1)[:, None]).clip(0.0, MOST_WARMTH_KEPT) * lamplight
+    warmth = (cast * lamplight).sum(1)[:, None]
+    kept = (WARMTH_KEPT * warmth.clip(0.0) + CANDLELIGHT_KEPT * (warmth - TUNGSTEN).clip(0.0)) * lamplight
     logs = (share[:, None] * (cast - kept)) @ constant_like(cast, [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]])
     return at_unit_luminance(np.e**logs)
 

@@ -14,7 +14,7 @@ from daylit.media.formats import jpeg
 from daylit.media.photo import Photo
 from daylit.settings import PHOTO_FORMATS, FileSettings, PixelSettings
 
-#: In log odds. In 201 photos, those of needing a correction were at most 0.25 higher whole than reduced.
+#: In log odds. In 253 photos, those of needing a correction were at most 0.33 higher whole than reduced.
 MARGIN = 0.5
 #: The options that can change a photo which is judged to need nothing.
 _ACTIVE = set(PixelSettings.names()) - {"sensitivity", "strength", "smoothness", "adaptation"}
