@@ -6,6 +6,7 @@ from helpers import good, lit
 from PIL import Image
 
 import daylit
+from daylit.pixels.sampling import shrink
 from daylit.pixels.types import from_unit, to_unit
 
 
@@ -25,3 +26,12 @@ def test_a_pil_image_of_many_strips_gives_what_its_array_does(mode):
     result = daylit.fix(Image.fromarray(pixels), denoise=0)
     assert result.mode == mode
     assert (np.asarray(result) == daylit.fix(pixels, denoise=0)).all()
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">u2", "f2", "f4", "f8"])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_a_view_shrunk_to_a_quarter_is_the_means_of_its_blocks(dtype, channels):
+    pixels = np.random.default_rng(0).integers(100, size=(12, 20, channels)).astype(dtype)[:, ::-1]
+    means, small = pixels.reshape(3, 4, 5, 4, channels).mean((1, 3), float), shrink(pixels, 3, 5)
+    assert small.dtype == pixels.dtype
+    assert (small == (np.rint(means) if "u" in dtype else means)).all()

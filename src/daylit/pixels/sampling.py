@@ -57,16 +57,35 @@ def thumbnail(pixels: Pixels, size: int = SIZE) -> Floats:
     return out
 
 
+@compiled
+def _average(
+    lines: Pixels, rows: Pixels, columns: Pixels, pixel: tuple[int, ...], sums: Floats, means: Floats, out: Pixels
+) -> None:
+    channels, weight = np.uint64(len(pixel)), np.float32(1 / SAMPLES**2)
+    for y in range(len(rows)):
+        sums[:] = 0
+        for j in range(SAMPLES):
+            line = lines[rows[y, j]]
+            for i in range(len(sums)):
+                sums[i] += np.float32(line[i])
+        for x in range(len(columns)):
+            for c in range(len(pixel)):
+                total = np.float32(0)
+                for k in range(SAMPLES):
+                    total += sums[channels * columns[x, k] + np.uint64(c)]
+                means[len(pixel) * x + c] = total * weight
+        for i in range(len(means)):
+            out[y, i] = means[i] if isinstance(out[y, i], np.float32) else np.rint(means[i])
+
+
 def shrink(pixels: Pixels, height: int, width: int) -> Pixels:
     """Reduce a picture to a small one of the same sample type and channels, from as few samples as a thumbnail."""
     rows, columns = sample_positions(pixels.shape[0], height), sample_positions(pixels.shape[1], width)
-    total = np.zeros((height, width, pixels.shape[2]), np.float32)
-    for row_set in rows.T:
-        lines = pixels[row_set]
-        for column_set in columns.T:
-            total += lines.take(column_set, 1)
-    mean = total / SAMPLES**2
-    return (np.rint(mean) if pixels.dtype.kind == "u" else mean).astype(pixels.dtype)
+    kind, channels = pixels.dtype.newbyteorder("=") if pixels.dtype.kind == "u" else np.float32, pixels.shape[2]
+    lines, out = np.ascontiguousarray(pixels, kind).reshape(len(pixels), -1), np.empty((height, width * channels), kind)
+    sums, means = (np.empty(side.shape[1], np.float32) for side in (lines, out))
+    _average(read_only(lines), rows, columns, (0,) * channels, sums, means, out)
+    return out.reshape(height, width, channels).astype(pixels.dtype, copy=False)
 
 
 class Rows(Protocol):
