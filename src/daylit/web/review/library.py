@@ -4,6 +4,7 @@ import hashlib
 import os
 import secrets
 import threading
+import time
 from collections import ChainMap
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -38,6 +39,10 @@ from daylit.web.review import background, thumbnails
 from daylit.web.review.item import ReviewItem
 from daylit.web.review.outputs import write_output
 
+#: For so many seconds after the page has asked for a picture, the listing pauses for the second number at each photo.
+#: Otherwise it would take the cores from the first screen.
+GIVES_WAY_FOR, PAUSE = 0.3, 0.001
+
 
 class Library:
     """The photos of `folder`, with the options and the models of the last `daylit fix` into its output."""
@@ -54,7 +59,7 @@ class Library:
         self.job, self.decisions = replace(job, threads=self.corrector.threads), Decisions(self.output)
         self.items: dict[str, ReviewItem] = {}
         self._lock, self._run, self._version = threading.RLock(), secrets.token_hex(4), 0
-        self._is_listed, self._trouble = threading.Event(), ""
+        self._is_listed, self._trouble, self._gives_way_until = threading.Event(), "", 0.0
         #: The judgements of files whose times have changed, as in a copy, by path and by the SHA-256 that was judged.
         self._if_unchanged: dict[tuple[Path, str], Judgement] = {}
         #: Wakes the writers of photos and of videos. They are apart so that no photo waits for a long clip.
@@ -87,6 +92,7 @@ class Library:
         """Return a photo, once the listing has reached it."""
         if id not in self.items:
             self._is_listed.wait()
+        self._gives_way_until = time.monotonic() + GIVES_WAY_FOR
         return self.items.get(id)
 
     def _update(self, item: ReviewItem, **changes: Any) -> None:
@@ -144,6 +150,8 @@ class Library:
             elif then:
                 self._if_unchanged[task.source, then.source_digest] = then.judgement
             self._update(item, decision=self._decision_on(item))
+            if time.monotonic() < self._gives_way_until:
+                time.sleep(PAUSE)
 
     def _decision_on(self, item: ReviewItem) -> Decision | None:
         found = self.decisions.find(item.name, item.source)
