@@ -48,7 +48,9 @@ def clips(folder: Path) -> None:
     """Time files against a plain transcode, and live frames against CLAHE."""
     frames, path = pan(-2.5, 2), folder / "a.mp4"
     write(path, (av.VideoFrame.from_ndarray(frame, "rgb24") for frame in frames))
+    write(short := folder / "short.mp4", [av.VideoFrame.from_ndarray(frames[0], "rgb24")])
     for name, denoise in (("without", 0), ("with", 1)):
+        daylit.fix_file(short, denoise=denoise)  # so that compiling is not timed
         compare(
             f"1080p H.264 {name} denoising",
             partial(daylit.fix_file, path, denoise=denoise),
