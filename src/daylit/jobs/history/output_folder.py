@@ -62,10 +62,8 @@ class OutputFolder:
 
     def place(self, tasks: Iterable[Task]) -> list[Task]:
         """Give tasks their final names, and their permits to replace what is there. Nothing is written."""
-        wishes = [
-            (task, {(path.name, wanted): self._claim(task, path.name, wanted) for path, wanted in _sides(task)})
-            for task in tasks
-        ]
+        # A task's two sides are mostly the same, and are then looked up once.
+        wishes = [(task, {side: self._claim(task, *side) for side in dict.fromkeys(_sides(task))}) for task in tasks]
         self._lineage.settle([claim for _, wish in wishes for claim in wish.values()])
         for task, wish in wishes:
             for (_, wanted), claim in wish.items():
@@ -74,7 +72,7 @@ class OutputFolder:
         placed = []
         for task, wish in wishes:
             chosen = {key: self._choose(task, *key, claim) for key, claim in wish.items()}
-            first, second = (chosen[path.name, wanted] for path, wanted in _sides(task))
+            first, second = (chosen[side] for side in _sides(task))
             permits = self._permit(first), self._permit(second)
             placed.append(replace(task, destination=self.path / first, fallback=self.path / second, permits=permits))
         return placed
@@ -216,8 +214,8 @@ class OutputFolder:
             self._put(task, replace(entry, recipe=task.recipe, stamp=stamp(status) if status and entry.digests else ""))
 
 
-def _sides(task: Task) -> list[tuple[Path, str]]:
-    return list(zip((task.destination, task.fallback), task.wanted, strict=True))
+def _sides(task: Task) -> list[tuple[str, str]]:
+    return list(zip((task.destination.name, task.fallback.name), task.wanted, strict=True))
 
 
 def _sources(tasks: list[Task]) -> Iterable[tuple[Path, Source]]:
