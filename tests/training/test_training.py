@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -319,10 +320,14 @@ def test_the_recipe_runs_on_a_folder_of_good_photos_alone(data, tmp_path, monkey
     assert {"dark", "backlit", "faded", "cast"} <= training["mix"].keys()
 
 
-def test_a_run_goes_on_from_a_trained_model(data, tmp_path):
+def test_a_run_goes_on_from_a_trained_model(data, tmp_path, monkeypatch):
+    # Adam's first step moves every weight by the whole rate, so only a low one leaves the starting point to be seen.
+    monkeypatch.setattr(presets, "REFINING", replace(presets.REFINING, learning_rate=1e-5))
     start, model = WEIGHTS / "exposure.onnx", tmp_path / "refined.onnx"
     command("train", "exposure", data / "lol", "--preset", "lol", "--start", start, "-o", model, "--steps", 1)
-    assert gap(daylit.fix(dark(), model=model), daylit.fix(dark())).mean() < 8
+    assert gap(daylit.fix(dark(), model=model), daylit.fix(dark())).mean() < 1
+    moved = nn.pretrained("exposure", model).whole.weight - nn.pretrained("exposure").whole.weight
+    assert moved.abs().max().item() == pytest.approx(1e-5, rel=0.1)
     assert daylit.Corrector(model).network.metadata["training"]["started_from"]["preset"] == "shipped"
     with pytest.raises(daylit.OptionError, match="not for the look preset"):
         command("train", "exposure", data / "lol", "--start", start, "-o", tmp_path / "look.onnx")

@@ -99,7 +99,7 @@ class _Batches(Dataset[tuple[int, tuple[Tensor, ...]]]):
         rng = np.random.default_rng([self.seed, step, self.rank])
         seed = int(rng.integers(2**62))
         torch.manual_seed(seed)
-        return seed + 1, self.task.batch(rng, self.size)
+        return seed, self.task.batch(rng, self.size)
 
 
 def _workers(place: torch.device) -> int:
