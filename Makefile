@@ -12,6 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv-demo/ready
 	.venv-demo/bin/python docs/demo.py $(if $(PHOTO),"$$PHOTO")
 
+# Test files run in their own order. Sorted by number of tests, the few slow ones of training would run last, alone.
 test: .venv/ready
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
