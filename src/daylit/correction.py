@@ -163,7 +163,7 @@ class Correction:
         """
         pixels, in_same_form = as_pixels(image, budget(threads))
         shown, bgr = how_to_show(image), is_bgr(image, channel_order)
-        return in_same_form(self.adjust(**options).rendering(pixels, *shown, budget(threads), bgr).whole())
+        return in_same_form(self.adjust(**options).rendering(pixels, *shown, budget(threads), bgr))
 
     def illumination(self, image: Picture) -> Floats:
         """Return S, the light that a picture is divided by: the input over the output, without denoising.

@@ -71,7 +71,7 @@ class ArrayCorrector:
         pixels, in_same_form = as_pixels(image, self.threads)
         shown, (settings, bgr) = how_to_show(image), self.for_array(image, options)
         correction = self.estimate_from(summarise(pixels, *shown, self.network.size, bgr), settings)
-        return in_same_form(self.rendering(correction, pixels, *shown, bgr).whole())
+        return in_same_form(self.rendering(correction, pixels, *shown, bgr))
 
     def rendering(
         self, correction: Correction, pixels: Rows, space: ColourSpace, orientation: int, bgr: bool = False

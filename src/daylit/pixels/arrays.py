@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,12 +19,20 @@ PIECE = 2**18
 _PIL_MODES = ("L", "LA", "RGB", "RGBA", "I;16", "F")
 
 
+class Bands(Protocol):
+    """A result that has yet to be worked out, whole or a band of rows at a time."""
+
+    def whole(self) -> Pixels: ...
+    def bands(self) -> list[slice]: ...
+    def band(self, rows: slice, /) -> Pixels: ...
+
+
 def is_pil(image: Any) -> bool:
     """Tell whether `image` is a PIL image, without importing Pillow for callers who do not use it."""
     return "PIL.Image" in sys.modules and isinstance(image, sys.modules["PIL.Image"].Image)
 
 
-def as_pixels(image: Any, threads: int = 1) -> tuple[Pixels, Callable[[Pixels], Any]]:
+def as_pixels(image: Any, threads: int = 1) -> tuple[Pixels, Callable[[Pixels | Bands], Any]]:
     """Return `image` as checked H×W×C samples, and the function that puts a result into its form."""
     if is_pil(image):
         return _from_pil(image, threads)
@@ -44,7 +52,12 @@ def as_pixels(image: Any, threads: int = 1) -> tuple[Pixels, Callable[[Pixels], 
     pixels = np.atleast_3d(np.asarray(image, image.dtype.newbyteorder("=")))
     if pixels.dtype.kind == "f":
         for_each(_check_range, np.array_split(pixels, min(len(pixels), 1 + pixels.size // PIECE)), threads)
-    return pixels, lambda result: result.reshape(image.shape).astype(image.dtype, copy=False)
+
+    def as_array(result: Pixels | Bands) -> Pixels:
+        whole = result if isinstance(result, np.ndarray) else result.whole()
+        return whole.reshape(image.shape).astype(image.dtype, copy=False)
+
+    return pixels, as_array
 
 
 def _check_range(values: Pixels) -> None:
@@ -56,7 +69,7 @@ def _check_range(values: Pixels) -> None:
         raise ArrayError(f"floats must be in [0, 1], but some reach {high if high > 1 else low:.4g}; {advice}")
 
 
-def _from_pil(image: Any, threads: int) -> tuple[Pixels, Callable[[Pixels], Any]]:
+def _from_pil(image: Any, threads: int) -> tuple[Pixels, Callable[[Pixels | Bands], Any]]:
     from PIL import Image
 
     if image.mode in ("P", "PA", "1") or (image.mode in ("L", "RGB") and "transparency" in image.info):
@@ -72,15 +85,20 @@ def _from_pil(image: Any, threads: int) -> tuple[Pixels, Callable[[Pixels], Any]
         samples[top : top + rows] = image.crop((0, top, width, min(top + rows, height)))
 
     for_each(read, tops, threads)
-    pixels, as_array = as_pixels(samples, threads)
 
-    def as_image(result: Pixels) -> Any:
-        made, array = Image.new(image.mode, image.size, None), as_array(result)
-        for_each(lambda top: made.paste(Image.fromarray(array[top : top + rows]), (0, top)), tops, threads)
+    def as_image(result: Pixels | Bands) -> Any:
+        made = Image.new(image.mode, image.size, None)
+
+        def write(band: slice) -> None:
+            pixels = result[band] if isinstance(result, np.ndarray) else result.band(band)
+            made.paste(Image.fromarray(pixels.reshape(-1, *samples.shape[1:])), (0, band.start))
+
+        bands = [slice(top, top + rows) for top in tops] if isinstance(result, np.ndarray) else result.bands()
+        for_each(write, bands, threads)
         made.info = dict(image.info)
         return made
 
-    return pixels, as_image
+    return as_pixels(samples, threads)[0], as_image
 
 
 def how_to_show(image: Any) -> tuple[ColourSpace, int]:
