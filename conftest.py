@@ -1,10 +1,12 @@
 """Settings for every test and doctest."""
 
+import gc
 import os
 
 import pytest
 from hypothesis import settings
 
+gc.set_threshold(100_000)  # PyTorch and Numba make millions of objects that live on
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.register_profile("long", max_examples=5000, deadline=None, database=None)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))

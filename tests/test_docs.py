@@ -7,13 +7,16 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 from builders import clip
 from fastapi.testclient import TestClient
-from helpers import COMMAND, dark, good, lit, load, save
+from helpers import COMMAND, dark, gap, good, lit, load, save
 from typer.testing import CliRunner
 
+import daylit
 from daylit.cli import app
+from daylit.pixels.types import from_unit, to_unit
 from daylit.settings import FileSettings
 
 ROOT = Path(__file__).parent.parent
@@ -38,6 +41,14 @@ def files(tmp_path, monkeypatch):
     (tmp_path / "camera" / "labels.csv").write_text("file,r,g,b\n0,1,1,1\n1,1,1,1\n2,1,1,1\n")
 
 
+def check_the_exported_enhancer_matches_fix_at_any_size():
+    session = onnxruntime.InferenceSession("enhancer.onnx")
+    barred = np.pad(dark(), [(30, 30), (0, 0), (0, 0)])
+    for shot in (lit(good(), -1, (1, 0.55, 0.2)), barred, good()[:301], 0 * dark() + 2):
+        [result] = session.run(None, {session.get_inputs()[0].name: to_unit(shot).transpose(2, 0, 1)[None]})
+        assert gap(from_unit(result[0].transpose(1, 2, 0)), daylit.fix(shot, denoise=0)).max() < 1.5
+
+
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_examples_run(page, files):
     names, ran = {}, 0
@@ -53,7 +64,8 @@ def test_examples_run(page, files):
             subprocess.run(line.replace("daylit", shlex.join(COMMAND), 1), shell=True, check=True)
             assert load(line.split("> ")[1]).mean() > 1.5 * dark().mean()
     assert ran
-    if "upload" in names:
+    if page.name == "recipes.md":
+        check_the_exported_enhancer_matches_fix_at_any_size()
         answer = TestClient(names["app"]).post("/photos", files={"file": Path("photo.jpg").read_bytes()})
         assert load(io.BytesIO(answer.content)).mean() > 1.5 * dark().mean()
 

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from helpers import dark, gap, good, lit
@@ -145,16 +144,6 @@ def test_where_compiling_fails_the_same_code_runs_as_it_is():
 
 def test_an_empty_batch_comes_back_empty():
     assert daylit.fix(torch.zeros(0, 3, 8, 8)).shape == (0, 3, 8, 8)
-
-
-def test_the_enhancer_exports_to_onnx_for_any_size_and_matches_fix():
-    sides = {2: torch.export.Dim("height"), 3: torch.export.Dim("width")}
-    program = torch.onnx.export(nn.Enhancer(), (torch.rand(1, 3, 90, 120),), dynamic_shapes=(sides,), verbose=False)
-    session = onnxruntime.InferenceSession(program.model_proto.SerializeToString())
-    barred = np.pad(dark(), [(30, 30), (0, 0), (0, 0)])
-    for shot in (lit(good(), -1, (1, 0.55, 0.2)), barred, good()[:301], 0 * dark() + 2):
-        [result] = session.run(None, {session.get_inputs()[0].name: to_unit(shot).transpose(2, 0, 1)[None]})
-        assert gap(from_unit(result[0].transpose(1, 2, 0)), daylit.fix(shot, denoise=0)).max() < 1.5
 
 
 def test_an_absent_gpu_is_an_error(monkeypatch):

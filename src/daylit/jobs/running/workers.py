@@ -1,6 +1,7 @@
 """Worker processes that each take one task at a time, so that a crash is blamed on one file and costs no other."""
 
 import _thread
+import gc
 import multiprocessing
 import os
 import signal
@@ -35,9 +36,12 @@ def _serve(connection: Connection, work: Callable[[Any], Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwinds, which removes the file in progress
     threading.Thread(target=_stop_with_parent, daemon=True).start()
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)  # the first task's imports make many objects and no garbage
     with suppress(EOFError, ConnectionError):  # the parent has finished, or was killed
         while True:
             connection.send(work(connection.recv()))
+            gc.set_threshold(*usual)
 
 
 class Workers:
