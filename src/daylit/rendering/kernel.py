@@ -60,13 +60,15 @@ def work_buffer(parameters: KernelParameters) -> Floats:
 
 
 @stage
-def _decode_srgb(work: Floats) -> None:
+def _decode_srgb(work: Floats, is_mirrored: bool) -> None:
+    """Colours outside the sRGB gamut go below zero, where the curve `is_mirrored`. Stored samples do not."""
     for i in range(3 * CHUNK):
-        value = abs(work[i])  # mirrored below zero, for colours outside the sRGB gamut
+        value = abs(work[i]) if is_mirrored else work[i]
         light = f32(DECODE[5])
         for term in (DECODE[4], DECODE[3], DECODE[2], DECODE[1], DECODE[0]):
             light = light * value + f32(term)
-        work[i] = np.copysign(light if value > f32(TOE_ENCODED) else value * f32(1 / TOE_SLOPE), work[i])
+        light = light if value > f32(TOE_ENCODED) else value * f32(1 / TOE_SLOPE)
+        work[i] = np.copysign(light, work[i]) if is_mirrored else light
 
 
 @stage
@@ -168,6 +170,14 @@ def _balance(work: Floats, parameters: KernelParameters) -> None:
 
 
 @stage
+def _has_excess(work: Floats) -> bool:
+    found = np.int32(0)
+    for i in range(3 * CHUNK):
+        found = np.int32(found | (abs(work[i]) > f32(1)))
+    return int(found) > 0
+
+
+@stage
 def _set_excess_aside(work: Floats, headroom: f32) -> None:
     """Scale light above white down to white, keeping its hue, and note the factor."""
     for i in range(CHUNK):
@@ -262,7 +272,7 @@ def _affine(work: Floats) -> None:
 @stage
 def _from_stored(work: Floats, parameters: KernelParameters, tables: Floats) -> None:
     if parameters.curve == SRGB_CURVE:
-        _decode_srgb(work)
+        _decode_srgb(work, False)
     elif parameters.curve == TABLE:
         _look_up(work, tables[0])
 
@@ -292,13 +302,14 @@ def _correct(
     if tables is not None:
         _from_stored(work, parameters, tables)
     elif parameters.top_gain:
-        _decode_srgb(work)
+        _decode_srgb(work, False)
     if parameters.top_gain:
         _balance(work, parameters)
     if tables is not None:
         _mix(work, parameters.matrices[1])
     if tables is not None or parameters.top_gain:
-        _set_excess_aside(work, parameters.headroom)
+        if tables is not None or _has_excess(work):
+            _set_excess_aside(work, parameters.headroom)
         _encode_srgb(work)
 
     _slice(work, parameters, cell, x, count, width)
@@ -312,7 +323,7 @@ def _correct(
         _divide_grey(work)
 
     if tables is not None:
-        _decode_srgb(work)
+        _decode_srgb(work, True)
         for i in range(CHUNK):
             for plane in (RED, GREEN, BLUE):
                 work[plane + i] *= work[EXCESS + i]
