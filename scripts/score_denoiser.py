@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 
 import daylit
+from daylit.estimation.noise_level import measure_noise
 from daylit.pixels import grid as grids
 from daylit.pixels.metrics import psnr
 from daylit.pixels.transfer import to_linear, to_srgb
 from daylit.pixels.types import Pixels, from_unit
-from daylit.rendering.noise import measure_noise
 from daylit.runtime.model_file import load
 from daylit.training.data.reading import pictures_in, read_rgb
 from daylit.training.denoise.sets import still_pairs

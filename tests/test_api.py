@@ -206,7 +206,7 @@ def test_the_shipped_weights_fit_their_budget_and_say_how_they_were_made():
     from daylit.runtime.model_file import load
 
     files = list((Path(daylit.__file__).parent / "weights").glob("*.onnx"))
-    assert len(files) == 3
+    assert len(files) == 4
     assert sum(path.stat().st_size for path in files) < 10_000_000
     assert all({"steps", "seed", "data"} <= load(path.stem).metadata["training"].keys() for path in files)
 

@@ -13,12 +13,12 @@ from scipy.ndimage import gaussian_filter
 
 import daylit
 from daylit import nn
+from daylit.estimation.noise_level import measure_noise
 from daylit.nn.networks import steered
 from daylit.pixels import grid as grids
 from daylit.pixels.metrics import psnr
 from daylit.pixels.types import from_unit, to_unit
 from daylit.rendering import denoise, pyramid
-from daylit.rendering.noise import measure_noise
 from daylit.rendering.tiles import Tile
 from daylit.runtime.model_file import load
 

@@ -26,12 +26,14 @@ from daylit.nn.networks.paper import LastBlockNet
 from daylit.pixels.metrics import angular_error, psnr
 from daylit.pixels.transfer import to_linear
 from daylit.pixels.types import from_unit, to_unit
-from daylit.runtime import WEIGHTS
+from daylit.runtime import WEIGHTS, model_file
 from daylit.training import hub, loop, presets
 from daylit.training.data.pairs import Pair
+from daylit.training.denoise.meter_task import train_meter
 from daylit.training.exposure import library_scores
 from daylit.training.look.look_task import LookTask
 from daylit.training.papers.paper_task import PaperTask, cached_views
+from daylit.training.run import Run
 
 pytestmark = pytest.mark.xdist_group("training")
 
@@ -190,6 +192,17 @@ def test_torchrun_trains_with_two_processes(edits, tmp_path):
         psnr(daylit.fix(crop(50), model=tmp_path / "look.onnx"), styled(crop(50)))
         > psnr(crop(50), styled(crop(50))) + 1
     )
+
+
+def test_the_noise_meter_learns_and_its_file_gives_the_same(data, tmp_path):
+    train_meter(Run(tmp_path / "noise.onnx", steps=30), data)
+    grain = [np.random.default_rng(0).normal(0.3, noise, (192, 16, 16)).astype(np.float32) for noise in (0.005, 0.02)]
+    with torch.no_grad():
+        defined = nn.pretrained("noise", tmp_path / "noise.onnx")(torch.from_numpy(np.stack(grain)))[:, 0].tolist()
+    file = model_file.load("noise", tmp_path / "noise.onnx")
+    assert [file(patches)[0] for patches in grain] == pytest.approx(defined, rel=1e-3)
+    assert defined[1] > 2 * defined[0] > 0
+    assert abs(defined[1] / (0.75 * 0.02) - 1) > 0.05  # which is what it starts from
 
 
 def test_the_shipped_recipes_run_and_their_files_work(data, tmp_path, monkeypatch):

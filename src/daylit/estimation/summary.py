@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from daylit.estimation.noise_level import PATCH, measure_noise, patch_positions
 from daylit.pixels.orientation import upright
 from daylit.pixels.sampling import SIZE, Rows, sample_positions, take_rows, thumbnail
 from daylit.pixels.spaces import SRGB, ColourSpace
 from daylit.pixels.types import Floats, full_scale
 from daylit.pixels.ycbcr import Planes
-from daylit.rendering.noise import PATCH, measure_noise, patch_positions
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,13 @@ def cover_hidden(small: Floats, alpha: Floats) -> None:
 
 
 def summarise(
-    pixels: Rows, space: ColourSpace = SRGB, orientation: int = 1, size: int = SIZE, bgr: bool = False
-) -> PictureSummary:
-    """Take the thumbnail of stored pixels, and measure their noise. If `bgr`, blue is their first channel."""
+    pixels: Rows, space: ColourSpace = SRGB, orientation: int = 1, size: int = SIZE, bgr: bool = False,
+    is_reduced: bool = False,
+) -> PictureSummary:  # fmt: skip
+    """Take the thumbnail of stored pixels, and measure their noise. If `bgr`, blue is their first channel.
+
+    A picture that `is_reduced` no longer shows its noise.
+    """
     height, _, channels = pixels.shape
     rows = take_rows(pixels, sample_positions(height, size))
     small = np.clip(space.to_srgb(thumbnail(rows, size)), 0, 1)
@@ -45,8 +49,8 @@ def summarise(
         small = small[..., [2, 1, 0, 3]]
     if channels % 2 == 0:
         cover_hidden(small, thumbnail(rows[..., -1:], size)[..., 0])
-    measurable = height >= PATCH and space.is_perceptual
-    noise = measure_noise(take_rows(pixels, patch_positions(height))) if measurable else 0.0
+    measurable = height >= PATCH and space.is_perceptual and not is_reduced
+    noise = measure_noise(take_rows(pixels, patch_positions(height)), bgr) if measurable else 0.0
     return PictureSummary(np.ascontiguousarray(upright(small, orientation)), noise, channels >= 3)
 
 

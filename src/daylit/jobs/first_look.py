@@ -28,7 +28,7 @@ def if_clearly_good(data: bytes, corrector: ArrayCorrector, options: FileSetting
         return None
     if (photo := jpeg.reduced(data, options.max_megapixels)) is None:
         return None
-    summary = summarise(photo.pixels, photo.space, photo.orientation, corrector.network.size)
+    summary = summarise(photo.pixels, photo.space, photo.orientation, corrector.network.size, is_reduced=True)
     prediction = corrector.predict(summary)
     # Reducing flattens a picture, so it must not be spared for seeming a drawing, blank or without colour.
     as_a_photo = prediction._replace(

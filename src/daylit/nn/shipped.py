@@ -11,13 +11,14 @@ from daylit.nn.networks.denoiser import Denoiser
 from daylit.nn.networks.exposure import LightNet
 from daylit.nn.networks.illuminant import CameraNet, IlluminantNet
 from daylit.nn.networks.look import LookNet
+from daylit.nn.networks.noise_meter import NoiseMeter
 from daylit.nn.networks.steered import SteeredDenoiser
 from daylit.nn.slicing import apply_grid, thumbnail
 from daylit.runtime.model_file import Network, load
 from daylit.settings import PathLike, PixelSettings
 
 ARCHITECTURES = {
-    kind.__name__: kind for kind in (LightNet, LookNet, IlluminantNet, CameraNet, Denoiser, SteeredDenoiser)
+    kind.__name__: kind for kind in (LightNet, LookNet, IlluminantNet, CameraNet, NoiseMeter, Denoiser, SteeredDenoiser)
 }
 
 
@@ -38,7 +39,7 @@ def pretrained(kind: str = "exposure", path: PathLike | None = None) -> nn.Modul
     Parameters
     ----------
     kind
-        "exposure", "illuminant" or "denoise".
+        "exposure", "illuminant", "noise" or "denoise".
     path
         A file from `daylit train`. By default, the shipped network of that kind.
 

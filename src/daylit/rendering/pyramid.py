@@ -33,7 +33,7 @@ EXPLAINED, LEAST_NOISE = 1.2, 1.6 * LEVEL
 #: This much is added above and below the line of a gain, so that black has one.
 BLACK = LEVEL / 12
 #: Tiles overlap by this many pixels, and their sides are padded to a multiple of the second number.
-HALO, MULTIPLE = 48, 16
+HALO, MULTIPLE = 32, 16
 #: The most rows and columns in a tile, not counting its halo.
 ROWS, COLUMNS = 512, 1024
 

@@ -29,6 +29,7 @@ OUTPUTS = {
     "exposure": [[4, 8, 16, 16], [12, 8, 16, 16]],  # a gain grid or an affine grid
     "cast": [[4]],
     "illuminant": [[3]],
+    "noise": [[1]],
     "denoise": [[15], [12]],  # the steering of filters, or the change itself at half size
 }
 

@@ -11,6 +11,7 @@ import onnx
 import torch
 from torch import nn
 
+from daylit.estimation.noise_level import PATCHES
 from daylit.nn import LightNet
 from daylit.runtime import DIGEST_LENGTH
 from daylit.runtime.model_file import FORMAT_VERSION
@@ -20,6 +21,7 @@ from daylit.runtime.own_file import OwnFile
 INPUTS = {
     "exposure": (4, "sRGB thumbnail in [0, 1]: mean red, green and blue, and the highest sample"),
     "illuminant": (3, "linear camera RGB with a maximum of 1, masked and clipped pixels zero"),
+    "noise": (3 * PATCHES**2, "the red, green and blue planes of each patch, in [0, 1]"),
     "denoise": (16, "a reduced summary of a lifted tile, with its noise and gain"),
 }
 
@@ -47,10 +49,10 @@ def export(network: nn.Module, kind: str, size: int, training: dict[str, Any], f
         *model.graph.initializer,
         *model.graph.input,
         *model.graph.output,
+        *model.graph.value_info,  # ONNX Runtime fuses a sum only where these show that its sides have one shape
     )
     for part in parts:
         del part.metadata_props[:]  # the exporter's notes hold paths of the machine that ran it
-    del model.graph.value_info[:]
     description = {
         "format_version": FORMAT_VERSION,
         "kind": kind,

@@ -9,11 +9,11 @@ from torch import Tensor
 
 from daylit.errors import ArrayError
 from daylit.estimation.corrector import ArrayCorrector
+from daylit.estimation.noise_level import PATCH, measure_noise, patch_positions
 from daylit.estimation.summary import PictureSummary, cover_hidden
 from daylit.nn.backend.device import in_order
 from daylit.nn.slicing import thumbnail
 from daylit.pixels.arrays import as_pixels
-from daylit.rendering.noise import PATCH, measure_noise, patch_positions
 
 WHITE = {torch.uint8: 255, torch.uint16: 65535}
 

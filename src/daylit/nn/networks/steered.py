@@ -31,25 +31,42 @@ DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 class SteeredDenoiser(nn.Module):
     """Map the N×16×H×W summary of a tile to its N×15×H×W steering. `rendering.pyramid` lists the planes.
 
-    H and W are multiples of 4. It costs about 800 multiplications for each pixel of the tile. Every width is a
-    multiple of 16, the size of the blocks that ONNX Runtime convolves fastest.
+    H and W are multiples of 4. It costs about 250 multiplications for each pixel of the tile. Every width is a
+    multiple of 16, the size of the blocks that ONNX Runtime convolves fastest. Each sum has a convolution on one side,
+    and each product on both, so that it keeps its blocked layout and fuses most of them.
     """
 
     def __init__(self) -> None:
         super().__init__()
-        self.quarter = conv_relu(INPUTS, 32)
-        self.eighth = nn.Sequential(conv_relu(32, 32, kernel=2, stride=2), conv_relu(32, 32))
-        self.sixteenth = nn.Sequential(conv_relu(32, 48, kernel=2, stride=2), conv_relu(48, 48), nn.Conv2d(48, 32, 1))
-        self.context = nn.Sequential(conv_relu(32, 32, kernel=1), nn.Conv2d(32, 32, 1))
-        self.gate, self.offset = nn.Conv2d(32, INPUTS, 1), nn.Conv2d(32, INPUTS, 1)
-        self.steering = zero_conv(INPUTS, OUTPUTS, kernel=3)
+        self.quarter = nn.Sequential(conv_relu(INPUTS, 32, kernel=1), *_separable(32, 16))
+        self.eighth = conv_relu(INPUTS, 32, kernel=2, stride=2)
+        self.eighth_detail = nn.Sequential(*_separable(32, 32))
+        self.sixteenth = nn.Sequential(
+            conv_relu(32, 48, kernel=2, stride=2), *_separable(48, 48), nn.ReLU(), nn.Conv2d(48, 32, 1)
+        )
+        self.context = nn.Sequential(*_separable(32, 32), nn.ReLU(), nn.Conv2d(32, 16, 1))
+        self.bands, self.gate, self.offset = _depthwise(INPUTS), nn.Conv2d(16, INPUTS, 1), nn.Conv2d(16, INPUTS, 1)
+        self.steering = nn.Sequential(_depthwise(INPUTS), zero_conv(INPUTS, OUTPUTS))
 
     def forward(self, summary: Tensor) -> Tensor:
-        quarter = self.quarter(summary)
-        eighth = self.eighth(quarter)
-        eighth = (eighth + doubled(self.sixteenth(eighth))).relu()
-        quarter = (quarter + doubled(self.context(eighth))).relu()
-        return self.steering(summary * self.gate(quarter).sigmoid() + self.offset(quarter))
+        eighth = self.eighth(summary)
+        eighth = (self.eighth_detail(eighth) + doubled(self.sixteenth(eighth))).relu()
+        quarter = (self.quarter(summary) + doubled(self.context(eighth))).relu()
+        return self.steering(self.offset(quarter) + self.bands(summary) * self.gate(quarter).sigmoid())
+
+
+def _depthwise(channels: int) -> nn.Conv2d:
+    """Return a 3×3 filter for each channel alone, which starts by passing much of it through."""
+    conv = nn.Conv2d(channels, channels, 3, padding=1, groups=channels, bias=False)
+    with torch.no_grad():
+        conv.weight[:, :, 1, 1] += 1
+        conv.weight.mul_(0.7)
+    return conv
+
+
+def _separable(inputs: int, outputs: int) -> tuple[nn.Module, nn.Module]:
+    """Return the two layers that stand in for a 3×3 convolution, at a seventh of its cost."""
+    return _depthwise(inputs), conv_relu(inputs, outputs, kernel=1)[0]
 
 
 def denoise(

@@ -28,7 +28,7 @@ HALF_SIZE_SCHEDULE = Schedule(steps=30000, batch=16, learning_rate=3e-3, weight_
 #: The side of a training crop, in pixels.
 CROP = 80
 #: The share of crops from each set.
-SHARES = {"invented": 0.62, "lol": 0.23, "stills": 0.15}
+SHARES = {"invented": 0.58, "lol": 0.27, "stills": 0.15}
 #: An error of this size, where white is 1, is as good as none.
 HARMLESS = 0.8 * LEVEL
 
@@ -45,7 +45,7 @@ def _crop(rng: Rng, example: Example, side: int) -> Example:
 
 
 def _stacked(crops: Sequence[Example]) -> tuple[Tensor, ...]:
-    *pictures, noise, toe_gain = zip(*crops, strict=True)
+    *pictures, noise, toe_gain, _ = zip(*crops, strict=True)
     numbers = (torch.tensor(values, dtype=torch.float32).view(-1, 1, 1, 1) for values in (noise, toe_gain))
     return *(torch.from_numpy(np.stack(side)).contiguous() / 255 for side in pictures), *numbers
 

@@ -9,8 +9,8 @@ from PIL import Image
 from scipy.ndimage import convolve, gaussian_filter
 from torch.nn import functional
 
+from daylit.estimation.noise_level import measure_noise
 from daylit.pixels.types import Floats, Pixels, from_unit, highest, to_unit
-from daylit.rendering.noise import measure_noise
 from daylit.training.data.camera import Rng, ToneCurve, log_uniform
 from daylit.training.data.pairs import Pair, pick
 
@@ -36,6 +36,8 @@ class Example(NamedTuple):
     clean: Pixels
     noise: float
     toe_gain: float
+    #: Whether it has no noise at all. It may still have been compressed.
+    is_clean: bool = False
 
 
 def lifted_example(pair: Pair) -> Example | None:
@@ -109,7 +111,7 @@ def invented_example(rng: Rng, photo: Pixels) -> Example:
     def lift(srgb: Floats) -> Pixels:
         return from_unit(srgb * gain * ((highest(srgb)[..., None] + 0.02) / (clean.mean() + 0.02)) ** -power)
 
-    return Example(dark, lift(to_unit(dark)), lift(clean), measure_noise(dark), gain)
+    return Example(dark, lift(to_unit(dark)), lift(clean), measure_noise(dark), gain, bool(is_clean))
 
 
 def _part_of(rng: Rng, photo: Pixels, zoom: float) -> Image.Image:

@@ -9,6 +9,7 @@ from daylit.errors import DataError
 from daylit.training.data.pair_files import find_pairs
 from daylit.training.data.pairs import Pair, is_held_out, lol_scene
 from daylit.training.data.reading import pictures_in, read_rgb
+from daylit.training.denoise.cloth import cloth
 from daylit.training.denoise.examples import Example, invented_example, lifted_example, still_example
 
 ExampleSets = dict[str, list[Example]]
@@ -16,6 +17,8 @@ ExampleSets = dict[str, list[Example]]
 LONGEST = 640
 #: At most this many examples are invented, and at most so many from one photo.
 INVENTED, SHOTS_PER_PHOTO = 12000, 4
+#: One photo in this many gives way to a picture of cloth.
+PHOTOS_PER_CLOTH = 30
 #: A large real pair is cut into squares of this side, and one in `SQUARE_STEP` each way is kept.
 SQUARE, SQUARE_STEP = 256, 2
 
@@ -31,7 +34,8 @@ def load_sets(root: Path) -> tuple[ExampleSets, ExampleSets]:
     train: ExampleSets = {}
     held_out: ExampleSets = {}
     for index, path in enumerate(photos):
-        photo, shots = read_rgb(path, LONGEST), min(SHOTS_PER_PHOTO, INVENTED // len(photos))
+        photo = cloth(rng) if (index + 1) % PHOTOS_PER_CLOTH == 0 else read_rgb(path, LONGEST)
+        shots = min(SHOTS_PER_PHOTO, INVENTED // len(photos))
         examples = (held_out if index % 32 == 0 else train).setdefault("invented", [])
         examples += [invented_example(rng, photo) for _ in range(shots)]
     for dark, lit in find_pairs(root / "lol", print).train if (root / "lol" / "train").is_dir() else ():
