@@ -41,7 +41,14 @@ def grey_noise(levels):
 
 
 def coloured(name, colour=(0.7, 1, 0.45)):
-    return (good(name)[..., None] * np.array(colour)).astype(np.uint8)
+    return ((linen() if name == "linen" else good(name))[..., None] * np.array(colour)).astype(np.uint8)
+
+
+def linen():
+    """Uneven threads five pixels apart, drawn in another way than the cloth that training invents."""
+    threads = np.random.default_rng(0).uniform(0.5, 1, (2, 77)).repeat(5, 1) * np.tile([0.3, 0.9, 1, 0.8, 0.1], 77)
+    weave = gaussian_filter(np.maximum(threads[0], threads[1][:, None]), 0.5)
+    return np.asarray(Image.fromarray(from_unit(0.1 + 0.6 * weave)).rotate(4, Image.Resampling.BICUBIC))[32:-32, 32:-32]
 
 
 @pytest.mark.parametrize("name", ["astronaut", "coffee", "camera"])
@@ -51,14 +58,25 @@ def test_added_noise_is_measured(name, levels):
     assert 255 * measure_noise(noisy) == pytest.approx(levels, rel=0.25)
 
 
-@pytest.mark.parametrize("name", ["grass", "gravel"])
-def test_texture_is_not_measured_as_noise(name):
-    assert 255 * measure_noise(coloured(name)) < 2
+@pytest.mark.parametrize("colour", [(1, 1, 1), (0.7, 1, 0.45)])
+@pytest.mark.parametrize("name", ["grass", "gravel", "linen"])
+def test_texture_is_not_measured_as_noise(name, colour):
+    assert 255 * measure_noise(coloured(name, colour)) < 2
+
+
+def test_noise_is_measured_through_texture():
+    assert 255 * measure_noise(lit(coloured("gravel"), -3, noise=4)) == pytest.approx(4, rel=0.25)
+
+
+def test_black_bars_and_flat_pictures_have_no_say_in_the_noise():
+    noisy = lit(good(), -2, noise=4)
+    assert 255 * measure_noise(np.pad(noisy, [(200, 200), (0, 0), (0, 0)])) == pytest.approx(4, rel=0.25)
+    assert all(255 * measure_noise(np.full((64, 64, 3), level, np.uint8)) < 0.01 for level in (0, 90, 255))
 
 
 @pytest.mark.parametrize("stops", [0, -2.5])
 @pytest.mark.parametrize("colour", [(1, 1, 1), (0.7, 1, 0.45)])
-@pytest.mark.parametrize("name", ["grass", "gravel", "brick"])
+@pytest.mark.parametrize("name", ["grass", "gravel", "brick", "linen"])
 def test_a_clean_photo_keeps_its_texture(name, colour, stops):
     shot = lit(coloured(name, colour), stops)
     correction = lift(shot, 1.6 - stops / 3)

@@ -31,9 +31,9 @@ class NoiseMeter(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.banks = nn.ModuleList(nn.Conv2d(3, 16, side, 4, bias=False) for side in (4, 8))
-        self.patterns = nn.ModuleList(conv_relu(16, 16, kernel=1) for _ in self.banks)
-        self.patch = nn.Sequential(conv_relu(35, 48, kernel=1), conv_relu(48, 32, kernel=1))
+        self.banks = nn.ModuleList(nn.Conv2d(3, 32, side, 4, bias=False) for side in (4, 8))
+        self.patterns = nn.ModuleList(conv_relu(32, 32, kernel=1) for _ in self.banks)
+        self.patch = nn.Sequential(conv_relu(67, 48, kernel=1), conv_relu(48, 32, kernel=1))
         self.weight = zero_conv(32, 1)
         self.share = nn.Sequential(conv_relu(64, 32, kernel=1), zero_conv(32, 1))
 
