@@ -13,11 +13,14 @@ from scipy.ndimage import gaussian_filter
 
 import daylit
 from daylit import nn
-from daylit.estimation.noise_level import measure_noise
+from daylit.estimation.noise_level import measure_noise, mosaic
+from daylit.estimation.summary import summarise_frame
 from daylit.nn.networks import steered
 from daylit.pixels import grid as grids
 from daylit.pixels.metrics import psnr
+from daylit.pixels.spaces import SRGB
 from daylit.pixels.types import from_unit, to_unit
+from daylit.pixels.ycbcr import Planes, YCbCrCoding
 from daylit.rendering import denoise, pyramid
 from daylit.rendering.tiles import Tile
 from daylit.runtime.model_file import load
@@ -62,6 +65,23 @@ def test_added_noise_is_measured(name, levels):
 @pytest.mark.parametrize("name", ["grass", "gravel", "linen"])
 def test_texture_is_not_measured_as_noise(name, colour):
     assert 255 * measure_noise(coloured(name, colour)) < 2
+
+
+@pytest.mark.parametrize(("bits", "full_range"), [(8, True), (8, False), (10, False), (12, True)])
+def test_a_frame_s_noise_does_not_depend_on_its_coding(bits, full_range):
+    grey, step = np.pad(grey_noise(3), [(80, 80), (0, 0)]), 2 ** (bits - 8)
+    luma = grey / 255 * (2**bits - 1) if full_range else (16 + grey / 255 * 219) * step
+    arrays = [np.rint(plane).astype(np.uint8 if bits == 8 else np.uint16) for plane in (luma, 0 * luma + 128 * step)]
+    planes = Planes((*arrays, arrays[1]), grey.shape[1], YCbCrCoding(1, bits, full_range, 1, 1))
+    assert summarise_frame(planes, SRGB, 1, 128).noise == pytest.approx(measure_noise(grey[..., None]), rel=0.03)
+
+
+def test_every_layout_measures_the_same():
+    noisy = lit(good(), -3, (1, 0.6, 0.3), noise=3)[:301, :499]
+    others = [noisy * np.uint16(257), to_unit(noisy).astype(float), np.dstack([noisy, 0 * noisy[..., 0] + 255])]
+    measured = [daylit.estimate(one).noise for one in (*others, Image.fromarray(noisy), mosaic(noisy))]
+    measured.append(daylit.estimate(noisy[..., ::-1], channel_order="bgr").noise)
+    assert measured == pytest.approx([daylit.estimate(noisy).noise] * 6, rel=1e-4)
 
 
 def test_noise_is_measured_through_texture():

@@ -1,5 +1,7 @@
 """Measuring a picture's noise from a few patches. `nn.networks.noise_meter` defines the network that judges them."""
 
+from typing import Any
+
 import numpy as np
 
 from daylit.pixels.types import Floats, Pixels, to_unit
@@ -13,6 +15,14 @@ def patch_positions(length: int) -> Pixels:
     """Return the indices, along an axis of at least PATCH pixels, of the patches that noise is measured on."""
     starts = ((2 * np.arange(PATCHES) + 1) * length // (2 * PATCHES) - PATCH // 2).clip(0, length - PATCH)
     return (starts[:, None] + np.arange(PATCH)).astype(np.uint32)
+
+
+def mosaic(picture: Any) -> Any:
+    """Cut an array or a tensor, with rows and columns first, down to a small picture that measures the same."""
+    if min(picture.shape[:2]) < PATCH:
+        return picture[:1, :1]
+    rows, columns = (patch_positions(length).ravel().astype(np.int64) for length in picture.shape[:2])
+    return picture[rows][:, columns]
 
 
 def patches_at(pixels: Pixels, tops: Pixels, lefts: Pixels) -> Floats:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from daylit.estimation.noise_level import PATCH, measure_noise, patch_positions
+from daylit.estimation.noise_level import PATCH, measure_noise, mosaic, patch_positions
 from daylit.pixels.orientation import upright
 from daylit.pixels.sampling import SIZE, Rows, sample_positions, take_rows, thumbnail
 from daylit.pixels.spaces import SRGB, ColourSpace
-from daylit.pixels.types import Floats, full_scale
+from daylit.pixels.types import Floats
 from daylit.pixels.ycbcr import Planes
 
 
@@ -56,6 +56,6 @@ def summarise(
 
 def summarise_frame(planes: Planes, space: ColourSpace, orientation: int, size: int) -> PictureSummary:
     """Take the thumbnail of a video frame, and measure the noise of its luma."""
-    small, luma = space.to_srgb(planes.thumbnail(size)), planes.visible(0)
-    noise = measure_noise(luma[..., None]) * full_scale(luma.dtype) * float(planes.coding.numbers[0, 0])
+    small, numbers = space.to_srgb(planes.thumbnail(size)), planes.coding.numbers
+    noise = measure_noise((mosaic(planes.visible(0))[..., None] - numbers[6, 0]) * numbers[0, 0])
     return PictureSummary(np.ascontiguousarray(upright(small, orientation)), noise)

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from daylit.errors import ArrayError
 from daylit.estimation.corrector import ArrayCorrector
-from daylit.estimation.noise_level import PATCH, measure_noise, patch_positions
+from daylit.estimation.noise_level import measure_noise, mosaic
 from daylit.estimation.summary import PictureSummary, cover_hidden
 from daylit.nn.backend.device import in_order
 from daylit.nn.slicing import thumbnail
@@ -52,10 +51,7 @@ def on_device(corrector: ArrayCorrector, planes: Tensor, options: Mapping[str, A
     if white == 1:
         as_pixels(torch.stack(picture.aminmax())[None].cpu().numpy())  # raises what an array of these values would
     colours = picture[None, : 3 if len(picture) >= 3 else 1].expand(-1, 3, -1, -1)
-    noise = 0.0
-    if min(picture.shape[1:]) >= PATCH:
-        rows, columns = (patch_positions(length).ravel().astype(np.int64) for length in picture.shape[1:])
-        noise = measure_noise(colours[0][:, rows][:, :, columns].permute(1, 2, 0).cpu().numpy())
+    noise = measure_noise(mosaic(colours[0].permute(1, 2, 0)).cpu().numpy())
     small = thumbnail(colours, corrector.network.size)[0].permute(1, 2, 0).contiguous().cpu().numpy()
     if len(picture) % 2 == 0:
         cover_hidden(small, thumbnail(picture[None, -1:], len(small))[0, 0].cpu().numpy())
