@@ -22,7 +22,7 @@ from daylit.training.loop import Schedule, TrainingTask
 from daylit.training.muon import with_muon
 from daylit.training.run import Run
 
-SCHEDULE = Schedule(steps=20000, batch=16, learning_rate=4e-3, weight_decay=0.01)
+SCHEDULE = Schedule(steps=30000, batch=16, learning_rate=4e-3, weight_decay=0.01)
 #: What a run of the half-size denoiser followed. Its checkpoint resumes with the same.
 HALF_SIZE_SCHEDULE = Schedule(steps=30000, batch=16, learning_rate=3e-3, weight_decay=0.01)
 #: The side of a training crop, in pixels.
@@ -31,6 +31,8 @@ CROP = 80
 SHARES = {"invented": 0.58, "lol": 0.27, "stills": 0.15}
 #: An error of this size, where white is 1, is as good as none.
 HARMLESS = 0.8 * LEVEL
+#: The weight in the loss of `_similarity`. More leaves more fine grain, where less leaves skin waxy.
+STRUCTURE = 3.0
 
 
 def _crop(rng: Rng, example: Example, side: int) -> Example:
@@ -84,7 +86,7 @@ class DenoiseTask(TrainingTask):
             error = (cleaned - clean) / HARMLESS
             blotches = functional.avg_pool2d(error - error.mean(1, keepdim=True), 4)  # they show more than their size
             in_all, in_colour = (part.square().mean((1, 2, 3)).log1p().mean() for part in (error, 2 * blotches))
-            return 0.1 * in_all + 0.025 * in_colour + 1 - _similarity(cleaned, clean)
+            return 0.1 * in_all + 0.025 * in_colour + STRUCTURE * (1 - _similarity(cleaned, clean))
 
     def validate(self, network: nn.Module) -> dict[str, float]:
         scores, rng = {}, np.random.default_rng(0)
