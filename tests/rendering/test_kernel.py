@@ -11,6 +11,7 @@ from daylit import Correction
 from daylit.nn import apply_grid, illumination
 from daylit.nn import thumbnail as torch_thumbnail
 from daylit.nn.backend.device import Device
+from daylit.pixels.adaptation import Balance
 from daylit.pixels.grid import neutral
 from daylit.pixels.sampling import thumbnail
 from daylit.pixels.spaces import SRGB, ColourSpace, from_codes
@@ -110,3 +111,12 @@ def test_video_planes_get_what_rgb_gets(seed, height, width, full_range):
 def test_training_and_inference_see_one_thumbnail():
     pixels = np.random.default_rng(0).integers(0, 256, (301, 777, 3), np.uint8)
     assert np.allclose(thumbnail(pixels), torch_thumbnail(planes(pixels))[0].permute(1, 2, 0), atol=1e-5)
+
+
+def test_video_outside_the_gamut_passes_through_a_white_balance_that_changes_nothing():
+    source = Planes(
+        tuple(np.full((16, 16), level, np.uint8) for level in (70, 128, 70)), 16, YCbCrCoding(1, 8, False, 1, 1)
+    )
+    out = Planes(tuple(np.zeros_like(plane) for plane in source.arrays), 16, source.coding)
+    PixelPass(neutral(), Balance(np.eye(3))).apply_to_planes(source, out, 0, 16)  # its red is -0.16
+    assert [plane.mean() for plane in out.arrays] == [70, 128, 70]

@@ -60,15 +60,13 @@ def work_buffer(parameters: KernelParameters) -> Floats:
 
 
 @stage
-def _decode_srgb(work: Floats, is_mirrored: bool) -> None:
-    """Colours outside the sRGB gamut go below zero, where the curve `is_mirrored`. Stored samples do not."""
+def _decode_srgb(work: Floats) -> None:
     for i in range(3 * CHUNK):
-        value = abs(work[i]) if is_mirrored else work[i]
+        value = abs(work[i])  # mirrored below zero, for colours outside the sRGB gamut
         light = f32(DECODE[5])
         for term in (DECODE[4], DECODE[3], DECODE[2], DECODE[1], DECODE[0]):
             light = light * value + f32(term)
-        light = light if value > f32(TOE_ENCODED) else value * f32(1 / TOE_SLOPE)
-        work[i] = np.copysign(light, work[i]) if is_mirrored else light
+        work[i] = np.copysign(light if value > f32(TOE_ENCODED) else value * f32(1 / TOE_SLOPE), work[i])
 
 
 @stage
@@ -272,7 +270,7 @@ def _affine(work: Floats) -> None:
 @stage
 def _from_stored(work: Floats, parameters: KernelParameters, tables: Floats) -> None:
     if parameters.curve == SRGB_CURVE:
-        _decode_srgb(work, False)
+        _decode_srgb(work)
     elif parameters.curve == TABLE:
         _look_up(work, tables[0])
 
@@ -302,7 +300,7 @@ def _correct(
     if tables is not None:
         _from_stored(work, parameters, tables)
     elif parameters.top_gain:
-        _decode_srgb(work, False)
+        _decode_srgb(work)
     if parameters.top_gain:
         _balance(work, parameters)
     if tables is not None:
@@ -323,7 +321,7 @@ def _correct(
         _divide_grey(work)
 
     if tables is not None:
-        _decode_srgb(work, True)
+        _decode_srgb(work)
         for i in range(CHUNK):
             for plane in (RED, GREEN, BLUE):
                 work[plane + i] *= work[EXCESS + i]
