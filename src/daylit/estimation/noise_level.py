@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from daylit.pixels.sampling import spread_over
 from daylit.pixels.types import Floats, Pixels, to_unit
 from daylit.runtime.model_file import load
 
@@ -13,7 +14,7 @@ PATCHES, PATCH = 8, 16
 
 def patch_positions(length: int) -> Pixels:
     """Return the indices, along an axis of at least PATCH pixels, of the patches that noise is measured on."""
-    starts = ((2 * np.arange(PATCHES) + 1) * length // (2 * PATCHES) - PATCH // 2).clip(0, length - PATCH)
+    starts = (spread_over(np.arange(PATCHES), length) - PATCH // 2).clip(0, length - PATCH)
     return (starts[:, None] + np.arange(PATCH)).astype(np.uint32)
 
 
